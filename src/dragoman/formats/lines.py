@@ -1,0 +1,122 @@
+"""Where bytes become text. Every command reads its files through here."""
+
+import codecs
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from xopen import xopen
+
+from dragoman.errors import InputError
+from dragoman.store.atomic import replacing
+
+FilePath = str | os.PathLike[str]
+# A path ("-" is standard input), or the lines themselves.
+Lines = FilePath | Iterable[str]
+
+_BLOCK_BYTES = 1 << 21
+_COMPRESSIONS = ("gz", "xz", "bz2", "zst")
+
+
+def name_of(source: Lines) -> str:
+    if not isinstance(source, str | os.PathLike):
+        return "the given text"
+    return "standard input" if source == "-" else os.fspath(source)
+
+
+def read_blocks(source: Lines, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield whole lines, many at a time, each ended by a line feed. A pipe's lines come as soon as they arrive.
+
+    Only a line feed ends a line. The carriage return of a CRLF stays, and readers treat it as white space.
+    """
+    if not isinstance(source, str | os.PathLike):
+        yield "".join(line.replace("\n", " ") + "\n" for line in source)
+        return
+    unfinished: list[str] = []
+    for text in _decode(source, encoding):
+        lines, newline, rest = text.rpartition("\n")
+        if newline:
+            yield _without_marks("".join([*unfinished, lines, newline]))
+            unfinished.clear()
+        unfinished.append(rest)
+    if last := _without_marks("".join(unfinished)):
+        yield last + "\n"
+
+
+def read_lines(source: Lines, encoding: str = "utf-8") -> list[str]:
+    return [line for block in read_blocks(source, encoding) for line in split_block(block)]
+
+
+def split_block(block: str) -> list[str]:
+    return block.replace("\r\n", "\n").split("\n")[:-1]
+
+
+def require_same_length(first: Lines, first_count: int, second: Lines, second_count: int) -> None:
+    if first_count != second_count:
+        raise InputError(
+            f"{name_of(first)} has {first_count:,} lines but {name_of(second)} has {second_count:,}. "
+            "Each line of one must belong to the same line of the other."
+        )
+
+
+def _without_marks(block: str) -> str:
+    """Drop byte-order marks, which stand at the start of any line where files were joined."""
+    return block.removeprefix("\ufeff").replace("\n\ufeff", "\n") if "\ufeff" in block else block
+
+
+def _decode(path: FilePath, encoding: str) -> Iterator[str]:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise InputError(f"'{encoding}' is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
+    decoder = codecs.getincrementaldecoder(encoding)()
+    line = 1
+    try:
+        for data in _decompress(path):
+            text = decoder.decode(data, final=not data)
+            if "\0" in text:  # UTF-16 without a mark is valid UTF-8, and would be read as nonsense
+                raise UnicodeDecodeError(encoding, data, max(data.find(0), 0), len(data), "NUL")
+            line += text.count("\n")
+            yield text
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object.count(b"\n", 0, error.start)
+        raise InputError(
+            f"{name_of(path)}, line {line}: this is not {encoding.upper()} text. "
+            "Save the file as UTF-8, or name its encoding with --encoding (such as cp1252 or utf-16)."
+        ) from None
+
+
+def _decompress(path: FilePath) -> Iterator[bytes]:
+    """Yield the file's bytes as they come, and an empty piece at its end."""
+    try:
+        with xopen(os.fspath(path), "rb", threads=0) as file:
+            while data := cast(BufferedIOBase, file).read1(_BLOCK_BYTES):
+                yield data
+    except OSError as error:
+        raise InputError(f"Cannot read {name_of(path)}: {error.strerror or error}.") from None
+    except Exception as error:  # each decompressor has errors of its own, with no common base
+        raise InputError(f"Cannot read {name_of(path)}: its compressed data are damaged ({error}).") from None
+    yield b""
+
+
+@contextmanager
+def writing(path: FilePath) -> Iterator[BinaryIO]:
+    """Give a file that replaces `path` once it is whole, compressed if the name asks for it."""
+    path = Path(path)
+    compression = next((name for name in _COMPRESSIONS if path.suffix == f".{name}"), None)
+    with replacing(path) as file:
+        if compression is None:
+            yield file
+        else:
+            with xopen(file, "wb", format=compression, threads=0) as compressed:
+                yield compressed
+
+
+def plain_suffix(path: FilePath) -> str:
+    """The suffix that names a file's format: `.arpa` for `model.arpa.gz`."""
+    path = Path(path)
+    return (path.with_suffix("") if path.suffix[1:] in _COMPRESSIONS else path).suffix.lower()

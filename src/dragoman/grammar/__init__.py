@@ -1,0 +1,1 @@
+"""Translation rules: their extraction, scores and table."""

@@ -1,0 +1,142 @@
+"""The one place that configures Numba.
+
+Kernels run without Numba's runtime: they count no references and cannot allocate, so callers pass in every array.
+They check no bounds either (set NUMBA_BOUNDSCHECK=1 to test them), and they release the GIL.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from llvmlite import ir
+from numba.core import caching, cgutils, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. LLVM inlines it, so its arguments cost nothing."""
+    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function))
+
+
+def vector_helper(function: Function) -> Function:
+    """A helper whose sums may be reordered, which lets the compiler use vector instructions."""
+    options = _OPTIONS | {"fastmath": {"reassoc", "contract"}}
+    return cast(Function, numba.njit(**options, forceinline=True, no_cpython_wrapper=True)(function))
+
+
+@functools.cache
+def _sources(unit: str) -> bytes:
+    folder = _PACKAGE / unit
+    files = sorted(folder.rglob("*.py")) if folder.is_dir() else [folder.with_suffix(".py")]
+    return b"".join(file.read_bytes() for file in files)
+
+
+@functools.cache
+def _fingerprint(unit: str) -> str:
+    """Hash a subpackage and all that it imports. Numba's own key misses edits to a callee in another file."""
+    imported = {name.decode() for name in re.findall(rb"\nfrom dragoman\.(\w+)", _sources(unit))} - {unit}
+    context = [numba.__version__, str(numba.config.BOUNDSCHECK), *map(_fingerprint, sorted(imported))]
+    return hashlib.sha256(_sources(unit) + " ".join(context).encode()).hexdigest()[:16]
+
+
+class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """Keeps kernels in the user's cache folder, since the package's own may be read-only."""
+
+    def __init__(self, function: Callable[..., Any], file: str) -> None:
+        super().__init__(function, file)
+        module = function.__module__.split(".")
+        unit = module[1] if module[0] == "dragoman" else "jit"
+        root = os.environ.get("DRAGOMAN_CACHE") or platformdirs.user_cache_dir("dragoman", appauthor=False)
+        self._cache_path = str(Path(root, f"{unit}-{_fingerprint(unit)}"))
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+        return cls(function, file)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
+        _locator_classes = (_Locator,)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler here, which doubles start-up time and is of no use to cached code.
+        with contextlib.suppress(OSError):
+            if (compiled := self._load_overload(signature, context)) is not None:
+                return compiled
+        _announce_compiling()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # a full or read-only disk costs only time
+            super().save_overload(signature, compiled)
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    logging.getLogger("dragoman").info("Compiling for this machine. It happens once and takes under a minute.")
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def trailing_zeros(typing_context: Any, bits: Any) -> Any:
+    """The position of the lowest set bit, or the integer's width when none is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return bits(bits), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_bits(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return bits(bits), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` into the cache. The index may lie outside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [address, for_reading, keep_close, as_data])
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate
+
+
+@helper
+def mix(key: int) -> int:
+    """Hash a 64-bit key to 31 bits, by Fibonacci hashing."""
+    return ((key ^ (key >> 29)) * -0x61C8864680B583EB >> 33) & 0x7FFFFFFF
+
+
+@helper
+def home_slot(key: int, slots: int) -> int:
+    """Where an open-addressed table of any size first looks for `key`."""
+    return mix(key) * slots >> 31

@@ -1,0 +1,177 @@
+"""The queryable form of an n-gram model: a back-off automaton in one array.
+
+A state is the shortest context that still matters. It owns consecutive 12-byte cells: a head, then its arcs. Most
+states have one arc, so a step costs one cache miss. Few arcs are scanned, many are hashed, and the empty context's
+are indexed by word. Callers treat a state as an opaque integer: they store it, compare it and pass it to `advance`.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.counting.trie import ROOT, Trie
+from dragoman.errors import InputError
+from dragoman.jit import helper, home_slot, kernel, prefetch
+from dragoman.lm.ngrams import MAX_ORDER, Ngrams, chunks
+from dragoman.parallel import Workers
+from dragoman.store.bundle import Arrays, Bundle
+from dragoman.text.corpus import Sentences
+from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
+
+NO_CONTEXT = 0
+# The columns of a cell. An arc holds (word, log probability, next state), a head (~slots, backoff, shorter state).
+KEY, VALUE, LINK = range(3)
+FREE = 2**31 - 1  # the key of an unused slot
+_MOST_SCANNED = 4
+
+
+class Automaton(NamedTuple):
+    cells: np.ndarray  # int32 (cell, 3); the value column holds the bits of a float32
+    levels: np.ndarray  # int64: the states with d words of context own the cells levels[d]:levels[d + 1]
+
+    @property
+    def order(self) -> int:
+        return len(self.levels) - 1
+
+    @property
+    def vocabulary_size(self) -> int:
+        return int(self.levels[1]) - 1
+
+    def arrays(self) -> Arrays:
+        return self._asdict()
+
+    @staticmethod
+    def read(bundle: Bundle, vocabulary_size: int) -> "Automaton":
+        cells = bundle.array("cells", np.int32, (None, 3))
+        levels = bundle.offsets("levels", np.int64, len(cells))
+        bundle.require(
+            2 <= len(levels) <= MAX_ORDER + 1 and levels[1] == vocabulary_size + 1 and _stays_inside(cells),
+            "its states are inconsistent",
+        )
+        return Automaton(cells, levels)
+
+
+@helper
+def advance(automaton: Automaton, state: int, word: int) -> tuple[float, int]:
+    """The log10 probability of `word` in `state`, and the state after it."""
+    cells = automaton.cells
+    backoff = np.float32(0)
+    while state != NO_CONTEXT:
+        slots = ~np.int64(cells[state, KEY])
+        slot = home_slot(word, slots) if slots > _MOST_SCANNED else 0
+        for _ in range(slots):
+            arc = state + 1 + slot
+            if cells[arc, KEY] == word:
+                return backoff + np.int32(cells[arc, VALUE]).view(np.float32), np.int64(cells[arc, LINK])
+            if cells[arc, KEY] == FREE:
+                break
+            slot = slot + 1 if slot + 1 < slots else 0
+        backoff += np.int32(cells[state, VALUE]).view(np.float32)
+        state = min(cells[state, LINK], state - 1)  # always the former, unless a forged file holds a cycle
+    return backoff + np.int32(cells[1 + word, VALUE]).view(np.float32), np.int64(cells[1 + word, LINK])
+
+
+@helper
+def start_state(automaton: Automaton) -> int:
+    return np.int64(automaton.cells[1 + SENTENCE_START, LINK])
+
+
+@helper
+def expect(automaton: Automaton, state: int) -> None:
+    """Say that `state` will soon be advanced, so that its wait for memory overlaps other work."""
+    prefetch(automaton.cells, 3 * state)
+
+
+def score_words(automaton: Automaton, sentences: Sentences, *, start: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The log10 probability of each word, and of each sentence's end."""
+    words, ends = np.empty(len(sentences.words), np.float32), np.empty(sentences.size, np.float32)
+    _score_words(automaton, sentences, start, words, ends)
+    return words, ends
+
+
+def compile_automaton(ngrams: Ngrams, workers: Workers) -> Automaton:
+    counted = ngrams.counted
+    states = np.empty(len(counted.parents), np.int32)
+    levels = [0]
+    for depth in range(counted.depth + 1):
+        nodes = counted.level(depth)
+        levels.append(
+            _place(counted.trie, ngrams.suffixes, ngrams.backoffs, states, nodes.start, nodes.stop, levels[-1])
+        )
+    if levels[-1] > FREE:
+        raise InputError("The language model would pass its limit of 24 GiB. Prune it, or lower its order.")
+    cells = np.empty((levels[-1], 3), np.int32)
+    logprobs, backoffs = ngrams.logprobs.view(np.int32), ngrams.backoffs.view(np.int32)
+    fill = partial(_fill, counted.trie, ngrams.suffixes, logprobs, backoffs, states, cells)
+    workers.map(fill, *chunks(slice(0, counted.level(counted.depth).start)))
+    return Automaton(cells, np.array(levels[:-1]))
+
+
+@helper
+def _slots(trie: Trie, node: int) -> int:
+    arcs = trie.children[node + 1] - trie.children[node]
+    return arcs if arcs <= _MOST_SCANNED or node == ROOT else arcs + arcs // 2 + 1
+
+
+@kernel
+def _place(
+    trie: Trie, suffixes: np.ndarray, backoffs: np.ndarray, states: np.ndarray, start: int, end: int, free: int
+) -> int:
+    """Give cells to the nodes that are states. Any other node leads to the state of its suffix."""
+    for node in range(start, end):
+        slots = _slots(trie, node)
+        if slots > 0 or backoffs[node] != 0:
+            states[node] = free
+            free += 1 + slots
+        else:
+            states[node] = states[suffixes[node]]
+    return free
+
+
+@kernel
+def _fill(
+    trie: Trie,
+    suffixes: np.ndarray,
+    logprobs: np.ndarray,
+    backoffs: np.ndarray,
+    states: np.ndarray,
+    cells: np.ndarray,
+    start: int,
+    end: int,
+) -> None:
+    for node in range(start, end):
+        head, shorter, slots = states[node], states[suffixes[node]], _slots(trie, node)
+        if head == shorter and node != ROOT:
+            continue
+        cells[head, KEY], cells[head, VALUE], cells[head, LINK] = ~slots, backoffs[node], shorter
+        for arc in range(head + 1, head + 1 + slots):
+            cells[arc, KEY], cells[arc, VALUE], cells[arc, LINK] = FREE, 0, 0
+        for ngram in range(trie.children[node], trie.children[node + 1]):
+            word, slot = trie.words[ngram], ngram - trie.children[node]
+            if slots > _MOST_SCANNED and node != ROOT:
+                slot = home_slot(word, slots)
+                while cells[head + 1 + slot, KEY] != FREE:
+                    slot = slot + 1 if slot + 1 < slots else 0
+            arc = head + 1 + slot
+            cells[arc, KEY], cells[arc, VALUE], cells[arc, LINK] = word, logprobs[ngram], states[ngram]
+
+
+@kernel
+def _stays_inside(cells: np.ndarray) -> bool:
+    """Whether `advance` reads only these cells, whichever it starts from."""
+    flat = cells.reshape(-1)
+    sound = True
+    for cell in range(len(cells)):
+        link, slots = flat[3 * cell + LINK], ~np.int64(flat[3 * cell + KEY])
+        sound &= (link >= 0) & (link < len(cells)) & (cell + slots < len(cells))
+    return sound
+
+
+@kernel
+def _score_words(automaton: Automaton, sentences: Sentences, start: bool, words: np.ndarray, ends: np.ndarray) -> None:
+    for sentence in range(len(ends)):
+        state = start_state(automaton) if start else NO_CONTEXT
+        for position in range(sentences.offsets[sentence], sentences.offsets[sentence + 1]):
+            words[position], state = advance(automaton, state, sentences.words[position])
+        ends[sentence], state = advance(automaton, state, SENTENCE_END)

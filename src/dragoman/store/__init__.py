@@ -1,0 +1,1 @@
+"""Arrays and model folders on disk."""

@@ -1,0 +1,145 @@
+"""A bundle is one file of named arrays, which loading maps into memory. docs/formats.md gives the layout."""
+
+import math
+import mmap
+import struct
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from zlib_ng import zlib_ng
+
+from dragoman.errors import ModelError
+from dragoman.store.atomic import replacing
+
+FORMAT_VERSION = 1
+_MAGIC = b"DRAGOMAN"
+_HEADER = struct.Struct("<8sI")  # magic, format version
+_FOOTER = struct.Struct("<QI8s")  # where the index starts, the CRC-32 of all before the footer, magic
+_ALIGNMENT = 64
+
+# A list stands for its arrays joined end to end, which spares the writer a copy of them all.
+Arrays = Mapping[str, np.ndarray | list[np.ndarray]]
+_Size = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+
+class _Entry(msgspec.Struct):
+    dtype: Literal["|b1", "|u1", "<u2", "<i4", "<i8", "<f2", "<f4", "<f8"]
+    shape: Annotated[list[_Size], msgspec.Meta(min_length=1, max_length=4)]
+    offset: _Size
+
+
+class _Index(msgspec.Struct):
+    kind: str
+    arrays: dict[str, _Entry]
+
+
+def write_bundle(path: Path, kind: str, arrays: Arrays, *, durable: bool = True) -> None:
+    entries = {}
+    position = checksum = 0
+    with replacing(path, durable=durable) as file:
+
+        def write(data: bytes | memoryview) -> None:
+            nonlocal position, checksum
+            position += file.write(data)
+            checksum = zlib_ng.crc32(data, checksum)
+
+        write(_HEADER.pack(_MAGIC, FORMAT_VERSION))
+        for name, array in arrays.items():
+            pieces = array if isinstance(array, list) else [array]
+            write(bytes(-position % _ALIGNMENT))
+            shape = [sum(map(len, pieces)), *pieces[0].shape[1:]]
+            entries[name] = {"dtype": pieces[0].dtype.str, "shape": shape, "offset": position}
+            for piece in pieces:
+                write(np.ascontiguousarray(piece, pieces[0].dtype).reshape(-1).view(np.uint8).data)
+        index_start = position
+        write(msgspec.json.encode({"kind": kind, "arrays": entries}))
+        file.write(_FOOTER.pack(index_start, checksum, _MAGIC))
+
+
+def is_bundle(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+class Bundle:
+    """An opened bundle. Its checksum guards against accidents; readers `require` whatever kernels rely on."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        self.path = path
+        with path.open("rb") as file:
+            self.require(path.stat().st_size >= _HEADER.size + _FOOTER.size, "it is cut short")
+            # Copy-on-write arrays have the same Numba type as arrays in memory, so kernels compile once for both.
+            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        magic, version = _HEADER.unpack_from(self._data)
+        self.require(magic == _MAGIC, "it is not a Dragoman file")
+        check_version(version, path)
+        self._end = len(self._data) - _FOOTER.size
+        index_start, self.checksum, magic = _FOOTER.unpack_from(self._data, self._end)
+        self.require(magic == _MAGIC, "it is cut short")
+        self.require(zlib_ng.crc32(memoryview(self._data)[: self._end]) == self.checksum, "its checksum is wrong")
+        try:
+            index = msgspec.json.decode(self._data[index_start : self._end], type=_Index)
+        except msgspec.DecodeError as error:
+            raise self._damaged(f"its index is unreadable ({error})") from None
+        if index.kind != kind:
+            raise ModelError(f"{path} is a file of the kind '{index.kind}', where '{kind}' is needed.")
+        self._entries = index.arrays
+
+    def array(self, name: str, dtype: type | tuple[type, ...], shape: Sequence[int | None] = (None,)) -> np.ndarray:
+        """The named array, checked against `dtype` (or one of several) and `shape` (None is any length)."""
+        self.require(name in self._entries, f"it has no array '{name}'")
+        entry = self._entries[name]
+        stored, size = np.dtype(entry.dtype), math.prod(entry.shape)
+        self.require(
+            stored in (dtype if isinstance(dtype, tuple) else (dtype,))
+            and len(entry.shape) == len(shape)
+            and all(wanted in (None, length) for wanted, length in zip(shape, entry.shape, strict=True))
+            and entry.offset % _ALIGNMENT == 0
+            and entry.offset + size * stored.itemsize <= self._end,
+            f"its array '{name}' has the wrong type or size",
+        )
+        return np.frombuffer(self._data, stored, size, entry.offset).reshape(entry.shape)
+
+    def indices(self, name: str, limit: int, length: int | None = None) -> np.ndarray:
+        """An `int32` array whose values all lie in `range(limit)`."""
+        array = self.array(name, np.int32, (length,))
+        self.require(not len(array) or int(array.view(np.uint32).max()) < limit, f"'{name}' points out of range")
+        return array
+
+    def offsets(self, name: str, dtype: type, end: int, rows: int | None = None) -> np.ndarray:
+        """An array that cuts `range(end)` into `rows` runs."""
+        array = self.array(name, dtype, (None if rows is None else rows + 1,))
+        ordered = len(array) > 0 and array[0] >= 0 and array[-1] == end and not (array[1:] < array[:-1]).any()
+        self.require(ordered, f"'{name}' is out of order")
+        return array
+
+    def strings(self, name: str) -> list[str]:
+        try:
+            return str(self.array(name, np.uint8).data, "utf-8").split("\n")[:-1]
+        except UnicodeDecodeError:
+            raise self._damaged(f"'{name}' is not UTF-8") from None
+
+    def require(self, condition: bool | np.bool_, fault: str) -> None:
+        if not condition:
+            raise self._damaged(fault)
+
+    def _damaged(self, fault: str) -> ModelError:
+        return ModelError(f"{self.path} is damaged: {fault}. Copy it again, or rebuild it.")
+
+
+def pack_strings(strings: Sequence[str]) -> np.ndarray:
+    """The array that `Bundle.strings` reads. No string may hold a line feed."""
+    return np.frombuffer(bytearray("\n".join([*strings, ""]).encode()), np.uint8)
+
+
+def check_version(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise ModelError(
+            f"{path} has format version {version}, which is newer than this Dragoman reads "
+            f"({FORMAT_VERSION}). Upgrade Dragoman."
+        )

@@ -1,0 +1,118 @@
+"""Sentences as arrays of word ids, and their shards."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.jit import kernel
+
+
+class Sentences(NamedTuple):
+    """Rows of varying length. Sentence `s` is `words[offsets[s]:offsets[s + 1]]`."""
+
+    words: np.ndarray  # int32
+    offsets: np.ndarray  # int64, from 0
+
+    @staticmethod
+    def of(rows: Sequence[Sequence[int]]) -> "Sentences":
+        return Sentences(np.fromiter(chain.from_iterable(rows), np.int32), offsets_of(list(map(len, rows))))
+
+    @staticmethod
+    def join(parts: Sequence["Sentences"]) -> "Sentences":
+        parts = [Sentences.of([]), *parts]
+        return Sentences(
+            np.concatenate([part.words for part in parts]), offsets_of(np.concatenate([part.lengths for part in parts]))
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def cut(self, rows: slice) -> "Sentences":
+        """Consecutive sentences, sharing memory with these."""
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        return Sentences(self.words[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def select(self, rows: np.ndarray) -> "Sentences":
+        """The sentences with the given numbers, in that order."""
+        starts = self.offsets[rows]
+        offsets = offsets_of(self.offsets[1:][rows] - starts)
+        words = np.empty(offsets[-1], np.int32)
+        _gather(self.words, starts, offsets, words)
+        return Sentences(words, offsets)
+
+    def renumber(self, new_ids: np.ndarray) -> "Sentences":
+        return Sentences(new_ids.take(self.words), self.offsets)
+
+    def rows(self) -> list[list[int]]:
+        words = self.words.tolist()
+        return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    def shards(self) -> list["Sentences"]:
+        return [self.cut(rows) for rows in shard_rows(self.lengths)]
+
+
+class Text(NamedTuple):
+    """Sentences with the spelling of each id. Work on strings is done once a type, not once a token."""
+
+    sentences: Sentences
+    types: list[str]
+
+    @staticmethod
+    def of(rows: Iterable[Iterable[str]]) -> "Text":
+        ids: dict[str, int] = {}
+        return Text(Sentences.of([[ids.setdefault(word, len(ids)) for word in row] for row in rows]), list(ids))
+
+    @staticmethod
+    def join(parts: Sequence["Text"]) -> "Text":
+        """The texts one after another, with one set of ids."""
+        spellings = Text.of(part.types for part in parts)
+        new_ids = np.split(spellings.sentences.words, spellings.sentences.offsets[1:-1])
+        renumbered = [part.sentences.renumber(ids) for part, ids in zip(parts, new_ids, strict=True)]
+        return Text(Sentences.join(renumbered), spellings.types)
+
+    def replace(self, spell: Callable[[str], str]) -> "Text":
+        """Respell every word. Words that now look alike share an id."""
+        spellings = Text.of([map(spell, self.types)])
+        return Text(self.sentences.renumber(spellings.sentences.words), spellings.types)
+
+    def split(self, split_word: Callable[[str], Sequence[str]]) -> "Text":
+        """Put any number of words in the place of each word."""
+        pieces = Text.of(map(split_word, self.types))
+        words = pieces.sentences.select(self.sentences.words)
+        return Text(Sentences(words.words, words.offsets[self.sentences.offsets]), pieces.types)
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.sentences.words, minlength=len(self.types))
+
+    def rows(self) -> list[list[str]]:
+        return [[self.types[word] for word in row] for row in self.sentences.rows()]
+
+
+def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def shard_rows(costs: np.ndarray, most: int = 1 << 17, least: int = 1 << 11) -> list[slice]:
+    """Cut rows into at least one run, of about equal cost. The cuts depend on the data alone, never on the machine."""
+    ends = offsets_of(costs)
+    # A small corpus still makes enough shards to keep several threads busy.
+    cost = min(most, max(least, int(ends[-1]) // 16 + 1))
+    cuts = np.unique(np.searchsorted(ends, np.arange(cost, ends[-1], cost))).tolist()
+    bounds = [0, *(cut for cut in cuts if cut < len(costs)), len(costs)]
+    return [slice(start, end) for start, end in pairwise(bounds)]
+
+
+@kernel
+def _gather(words: np.ndarray, starts: np.ndarray, offsets: np.ndarray, gathered: np.ndarray) -> None:
+    for row in range(len(starts)):
+        for position in range(offsets[row + 1] - offsets[row]):
+            gathered[offsets[row] + position] = words[starts[row] + position]

@@ -1,0 +1,1 @@
+"""A loaded model: raw text in, finished text out."""
