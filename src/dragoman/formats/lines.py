@@ -50,6 +50,10 @@ def read_lines(source: Lines, encoding: str = "utf-8") -> list[str]:
     return [line for block in read_blocks(source, encoding) for line in split_block(block)]
 
 
+def count_lines(blocks: Iterable[str]) -> int:
+    return sum(block.count("\n") for block in blocks)
+
+
 def split_block(block: str) -> list[str]:
     return block.replace("\r\n", "\n").split("\n")[:-1]
 

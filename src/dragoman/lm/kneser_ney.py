@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from dragoman.counting.discounts import discounts
 from dragoman.counting.runs import Run, count_rows
 from dragoman.counting.trie import ROOT, Trie, build_trie, windows
 from dragoman.jit import kernel
@@ -14,7 +15,6 @@ from dragoman.text.corpus import Sentences
 from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_END, SENTENCE_START
 
 _START_NODE = SENTENCE_START + 1
-_FALLBACK_DISCOUNTS = (0.0, 0.5, 1.0, 1.5)
 
 
 def count_shard(shard: Sentences, order: int) -> Run:
@@ -62,17 +62,6 @@ def estimate(
     workers.map(_take_logs, [probabilities, backoffs])
     ngrams = Ngrams(counted, suffixes, probabilities, backoffs)
     return ngrams if kept.all() else ngrams.only(kept), kept_words
-
-
-def discounts(counts_of_counts: np.ndarray) -> np.ndarray:
-    """What to take from the counts 0, 1, 2, and 3 or more. Too little data gets fixed amounts."""
-    n = counts_of_counts
-    if n[1:4].all():
-        y = n[1] / (n[1] + 2 * n[2])
-        amounts = [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)]
-        if all(amount > 0 for amount in amounts):
-            return np.array([0.0, *amounts])
-    return np.array(_FALLBACK_DISCOUNTS)
 
 
 def _take_logs(values: np.ndarray) -> None:

@@ -78,7 +78,8 @@ class Bundle:
         magic, version = _HEADER.unpack_from(self._data)
         self.require(magic == _MAGIC, "it is not a Dragoman file")
         check_version(version, path)
-        self._end = len(self._data) - _FOOTER.size
+        self.size = len(self._data)
+        self._end = self.size - _FOOTER.size
         index_start, self.checksum, magic = _FOOTER.unpack_from(self._data, self._end)
         self.require(magic == _MAGIC, "it is cut short")
         self.require(zlib_ng.crc32(memoryview(self._data)[: self._end]) == self.checksum, "its checksum is wrong")

@@ -47,6 +47,10 @@ class Sentences(NamedTuple):
         _gather(self.words, starts, offsets, words)
         return Sentences(words, offsets)
 
+    def without(self, dropped: np.ndarray) -> "Sentences":
+        """The same sentences, less the words at which `dropped` is true."""
+        return Sentences(self.words[~dropped], offsets_of(~dropped)[self.offsets])
+
     def renumber(self, new_ids: np.ndarray) -> "Sentences":
         return Sentences(new_ids.take(self.words), self.offsets)
 
@@ -99,6 +103,14 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
+
+
+def select_ranges(offsets: np.ndarray, rows: np.ndarray, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The places that `offsets` gives to `rows` (the first `most` of each), and the offsets of those places."""
+    starts = offsets[rows]
+    lengths = (offsets[1:][rows] - starts).clip(max=most)
+    selected = offsets_of(lengths)
+    return np.arange(selected[-1]) + (starts - selected[:-1]).repeat(lengths), selected
 
 
 def shard_rows(costs: np.ndarray, most: int = 1 << 17, least: int = 1 << 11) -> list[slice]:

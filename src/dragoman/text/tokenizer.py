@@ -42,8 +42,9 @@ _WORD = "|".join([
 _MARK = rf"{JOINER}.|\.{{2,}}|-{{2,}}|፡፡|''|``|.\p{{M}}*"
 _TOKEN = regex.compile(f"(?P<fixed>{_PROTECTED})|(?P<word>{_WORD})|(?P<number>{_NUMBER})|{_MARK}", regex.V1 | regex.S)
 _IS_PROTECTED = regex.compile(_PROTECTED, regex.V1).fullmatch
-_IS_NUMBER = re.compile(_NUMBER).fullmatch
+_IS_NUMBER = re.compile(rf"{_NUMBER}(?: {_NUMBER})*").fullmatch
 _IS_PLAIN_WORD = regex.compile(f"{_INITIAL}{_LETTER}*", regex.V1).fullmatch
+_IS_UNSPACED = regex.compile(f"[{_UNSPACED}]").match
 # An apostrophe at a word's edge is a letter (Hausa 'yan, Uzbek tog') unless two of them enclose a quotation.
 _QUOTATION = re.compile(r"(['‘])(?<![^\s(\[\"“«:—-].)(?=\w)([^\n]{1,400}?)(?<=\S)(['’])(?![^\W_])")
 
@@ -120,3 +121,8 @@ def is_number(token: str) -> bool:
 def is_protected(token: str) -> bool:
     """Whether this is an address, a placeholder or an emoji, which translation must leave as it is."""
     return _IS_PROTECTED(token.strip(JOINER)) is not None
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether the text starts in a script that puts no spaces between words."""
+    return _IS_UNSPACED(text) is not None

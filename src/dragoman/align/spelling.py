@@ -1,0 +1,98 @@
+"""What the aligner reads from a word's spelling: its stems, and which words look like it, in any script."""
+
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+from anyascii import anyascii
+
+from dragoman.formats.scanning import LINE_FEED, to_bytes
+from dragoman.jit import count_bits, helper, kernel, mix
+from dragoman.text.corpus import Sentences
+from dragoman.text.tokenizer import APOSTROPHES, JOINER
+
+# A word stands at several levels, from coarse to fine: the first letters of its romanisation, then the whole word.
+STEM_LENGTHS = (3, 5)
+LEVELS = len(STEM_LENGTHS) + 1
+_GRADES = 8
+LIKENESSES = 2 * _GRADES * _GRADES
+_SHORT_PAIR = 10  # letter pairs in both words together; short words often look alike by chance
+
+# Letters that stand for each other between languages. Vowels and near-vowels have no group.
+_SOUND_GROUPS = ("bp", "cgkqj", "dt", "sxz", "fv", "l", "m", "n", "r", *"0123456789")
+_SOUNDS = np.zeros(256, np.uint8)
+for _group in _SOUND_GROUPS:
+    _SOUNDS[list(_group.encode())] = ord(_group[0])
+
+
+class Spellings(NamedTuple):
+    keys: np.ndarray  # int64 (word, level): equal where two words are the same at that level
+    signatures: np.ndarray  # int64 (word, 2): a bit for each pair of neighbouring letters, and of consonants
+
+
+def describe(words: list[str]) -> Spellings:
+    folded = unicodedata.normalize("NFC", "\n".join([*words, ""]).replace(JOINER, "").casefold())
+    for apostrophe in APOSTROPHES[1:]:
+        folded = folded.replace(apostrophe, APOSTROPHES[0])
+    spellings = Spellings(np.zeros((len(words), LEVELS), np.int64), np.zeros((len(words), 2), np.int64))
+    _describe(to_bytes(folded), _romanize(folded), np.array(STEM_LENGTHS), spellings)
+    return spellings
+
+
+def _romanize(text: str) -> np.ndarray:
+    characters = np.frombuffer(text.encode("utf-32-le", "replace"), np.int32)
+    present = np.bincount(characters) > 0
+    roman = [anyascii(chr(code)).lower() for code in np.flatnonzero(present)]
+    table = Sentences.of([letters.strip("'`").encode() for letters in roman])
+    return table.select((present.cumsum() - 1)[characters]).words
+
+
+@helper
+def likeness(first: np.ndarray, first_word: int, second: np.ndarray, second_word: int) -> int:
+    """Grade two words' signatures by Dice's coefficient, as one of LIKENESSES classes."""
+    letters, other_letters = first[first_word, 0], second[second_word, 0]
+    sounds, other_sounds = first[first_word, 1], second[second_word, 1]
+    size = count_bits(letters) + count_bits(other_letters)
+    by_letter = _GRADE[size, count_bits(letters & other_letters)]
+    by_sound = _GRADE[count_bits(sounds) + count_bits(other_sounds), count_bits(sounds & other_sounds)]
+    return ((size > _SHORT_PAIR) * _GRADES + by_letter) * _GRADES + by_sound
+
+
+def assumed_odds() -> np.ndarray:
+    """How much likelier a link is for each class of likeness, before the corpus has had its say."""
+    long, by_letter, by_sound = np.indices((2, _GRADES, _GRADES)).reshape(3, -1)
+    return np.exp(np.maximum(by_letter + by_sound - _GRADES + 1, 0) * (0.3 + 0.2 * long))
+
+
+_GRADE = np.minimum(2 * (_GRADES - 1) * np.arange(65) // np.arange(129).clip(1)[:, None], _GRADES - 1).astype(np.uint8)
+
+
+@kernel
+def _describe(folded: np.ndarray, roman: np.ndarray, stem_lengths: np.ndarray, spellings: Spellings) -> None:
+    """Both texts hold one word a line."""
+    byte = letter = 0
+    for word in range(len(spellings.keys)):
+        code = 0
+        while folded[byte] != LINE_FEED:
+            code = (code ^ folded[byte]) * 0x100000001B3
+            byte += 1
+        byte += 1
+        length = stem = previous = previous_sound = letter_pairs = sound_pairs = 0
+        while roman[letter] != LINE_FEED:
+            current, sound = roman[letter], np.int64(_SOUNDS[roman[letter]])
+            length, letter = length + 1, letter + 1
+            stem = stem << 7 | current
+            for level in range(len(stem_lengths)):
+                if length <= stem_lengths[level]:
+                    spellings.keys[word, level] = stem
+            letter_pairs |= 1 << (mix(previous << 8 | current) >> 25)
+            previous = current
+            if sound and sound != previous_sound:
+                sound_pairs |= 1 << (mix(previous_sound << 8 | sound) >> 25)
+                previous_sound = sound
+        letter += 1
+        spellings.keys[word, LEVELS - 1] = code
+        for level in range(LEVELS):
+            spellings.keys[word, level] = spellings.keys[word, level] << 2 | level
+        spellings.signatures[word, 0] = letter_pairs | 1 << (mix(previous << 8) >> 25)
+        spellings.signatures[word, 1] = sound_pairs | 1 << (mix(previous_sound << 8) >> 25)

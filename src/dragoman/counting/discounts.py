@@ -1,0 +1,16 @@
+"""Chen and Goodman's absolute discounts, for n-grams and phrase pairs alike."""
+
+import numpy as np
+
+_FALLBACK = (0.0, 0.5, 1.0, 1.5)
+
+
+def discounts(counts_of_counts: np.ndarray) -> np.ndarray:
+    """What to take from the counts 0, 1, 2, and 3 or more. Too little data gets fixed amounts."""
+    n = counts_of_counts
+    if n[1:4].all():
+        y = n[1] / (n[1] + 2 * n[2])
+        amounts = [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)]
+        if min(amounts) > 0:
+            return np.array([0.0, *amounts])
+    return np.array(_FALLBACK)

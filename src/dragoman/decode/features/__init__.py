@@ -1,0 +1,1 @@
+"""One feature a file. `dispatcher` joins them."""

@@ -1,0 +1,15 @@
+"""Counts of words, phrases and copies, with the signs and sizes that Moses gives them."""
+
+from dragoman.decode.features.scoring import Sheet, credit
+from dragoman.grammar.rules import Origin, Rules
+from dragoman.jit import helper
+
+WORD_PENALTY, COPY_PENALTY = "word-penalty", "copy-penalty"
+WEIGHTS = {WORD_PENALTY: -1.0, "phrase-penalty": 0.2, COPY_PENALTY: 1.0}
+_COPIED = int(Origin.COPIED)
+
+
+@helper
+def score_rule(rules: Rules, sheet: Sheet, first: int, rule: int) -> float:
+    score = credit(sheet, first, float(rules.offsets[rule] - rules.offsets[rule + 1])) + credit(sheet, first + 1, 1.0)
+    return score + credit(sheet, first + 2, -100.0 if rules.origins[rule] == _COPIED else 0.0)

@@ -1,0 +1,36 @@
+"""Lexicalised reordering: how likely each phrase is to follow, and to precede, its neighbour as it does."""
+
+import numpy as np
+
+from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, credit
+from dragoman.grammar.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP, Rules
+from dragoman.jit import helper
+
+WEIGHTS = {
+    f"{orientation}-{neighbour}": 0.3
+    for neighbour in ("previous", "next")
+    for orientation in ("monotone", "swap", "discontinuous")
+}
+
+
+@helper
+def score_placement(rules: Rules, sheet: Sheet, first: int, step: Step) -> float:
+    if rules.reordering.shape[1] == 0:
+        return 0.0
+    orientation = MONOTONE if step.start == step.previous_end else SWAP if step.end == step.previous_start else DISCONTINUOUS
+    score = credit(sheet, first + orientation, np.float64(rules.reordering[step.rule, orientation]))
+    if step.previous_rule != NO_RULE:
+        column = ORIENTATIONS + orientation
+        score += credit(sheet, first + column, np.float64(rules.reordering[step.previous_rule, column]))
+    return score
+
+
+@helper
+def state_after(rules: Rules, step: Step) -> int:
+    """A 64-bit digest of what the next placement will read: where this phrase starts, and its scores for the next."""
+    if rules.reordering.shape[1] == 0:
+        return 0
+    digest = step.start
+    for column in range(ORIENTATIONS, 2 * ORIENTATIONS):
+        digest = digest * 0x2545F4914F6CDD1D + np.float32(rules.reordering[step.rule, column]).view(np.int32)
+    return digest

@@ -1,0 +1,44 @@
+"""Scores each candidate rule once, and keeps the best for every span."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.decode.features.dispatcher import Models, prepare_rule, score_rule
+from dragoman.decode.features.scoring import Sheet
+from dragoman.grammar.rules import Candidates
+from dragoman.jit import kernel
+from dragoman.text.corpus import offsets_of
+
+# `score` is the rule part. `estimate` adds a guess at the state parts.
+OPTION = np.dtype([("score", "f8"), ("estimate", "f4"), ("rule", "i4")], align=True)
+
+
+class Options(NamedTuple):
+    ranked: np.ndarray  # OPTION, best first in each group
+    groups: np.ndarray  # int64: group g owns ranked[groups[g]:groups[g + 1]]
+    spans: np.ndarray  # int32 (position, length - 1): a group, or -1
+
+
+def rank_options(candidates: Candidates, models: Models, weights: np.ndarray, limit: int) -> Options:
+    groups = offsets_of(np.diff(candidates.groups).clip(max=limit))
+    options = Options(np.empty(groups[-1], OPTION), groups, candidates.spans)
+    _rank(models, weights, candidates.groups, options)
+    return options
+
+
+@kernel
+def _rank(models: Models, weights: np.ndarray, candidates: np.ndarray, options: Options) -> None:
+    sheet, ranked = Sheet(weights, weights[:0]), options.ranked
+    for group in range(len(candidates) - 1):
+        first, end = options.groups[group], options.groups[group + 1]
+        for rule in range(candidates[group], candidates[group + 1]):
+            score = score_rule(models, sheet, rule)
+            estimate = np.float32(score + prepare_rule(models, weights, rule))
+            place = min(first + rule - candidates[group], end)
+            while place > first and ranked[place - 1]["estimate"] < estimate:
+                if place < end:
+                    ranked[place] = ranked[place - 1]
+                place -= 1
+            if place < end:
+                ranked[place]["score"], ranked[place]["estimate"], ranked[place]["rule"] = score, estimate, rule

@@ -1,0 +1,76 @@
+"""Builds a phrase table from aligned shards."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from dragoman import progress
+from dragoman.counting.runs import Run, count_rows, merge
+from dragoman.counting.trie import Trie, count_ngrams, find_windows
+from dragoman.grammar.extraction import SOURCE, AlignedShard, extract, word_pair_rows
+from dragoman.grammar.lexicon import Lexicon, best_translations, estimate_lexicon
+from dragoman.grammar.scoring import SCORE_NAMES, Phrases, add_up, score_part
+from dragoman.grammar.table import table_arrays
+from dragoman.parallel import Workers
+from dragoman.store.bundle import Arrays
+from dragoman.text.corpus import Sentences
+
+
+def build_table(
+    shards: Sequence[AlignedShard],
+    vocabulary_sizes: tuple[int, int],
+    longest: int,
+    workers: Workers,
+    only_for: Sentences | None = None,
+) -> Arrays:
+    """The arrays of a table of phrases with up to `longest` words a side.
+
+    With `only_for`, rules that those sentences cannot use are left out. The others' scores do not change.
+    """
+    with progress.step("Extracting phrases", len(shards)) as advance:
+        lexicon = estimate_lexicon(shards, vocabulary_sizes[0], workers)
+        source_trie, sources = _number_phrases([shard.source for shard in shards], longest, vocabulary_sizes[0], workers)
+        target_trie, targets = _number_phrases([shard.target for shard in shards], longest, vocabulary_sizes[1], workers)
+        runs = []
+        for run in workers.stream(partial(extract, source_trie, target_trie, longest), shards):
+            runs.append(run)
+            advance()
+        parts = merge([*runs, _last_resorts(runs, lexicon, vocabulary_sizes[0])], workers)
+        del runs, target_trie
+
+    with progress.step("Scoring phrases", len(parts)) as advance:
+        totals = add_up(parts, len(targets.steps))
+        if only_for is not None:
+            wanted = np.zeros(len(sources.steps) + 1, bool)  # the extra place is for ABSENT
+            wanted[find_windows(source_trie, only_for, longest)] = True
+            parts = workers.map(partial(_rows_of, wanted), parts)
+        rule_counts = np.zeros(len(sources.steps), np.int32)
+        rules = []
+        used_up = (parts.pop(0) for _ in range(len(parts)))  # frees the counts as the rules take their place
+        for nodes, scored in workers.stream(partial(score_part, sources, targets, lexicon, totals), used_up):
+            if len(nodes):
+                rule_counts[nodes[0] : nodes[-1] + 1] = np.bincount(nodes - nodes[0])
+            rules.append(scored)
+            advance()
+    return table_arrays(source_trie, rule_counts, rules, SCORE_NAMES, longest)
+
+
+def _number_phrases(side: Sequence[Sentences], longest: int, words: int, workers: Workers) -> tuple[Trie, Phrases]:
+    counted = count_ngrams(side, longest, words, workers)
+    return counted.trie, Phrases(np.stack([counted.trie.words, counted.parents], axis=1), counted.levels)
+
+
+def _last_resorts(runs: Sequence[Run], lexicon: Lexicon, source_words: int) -> Run:
+    """A rule for each word that was linked but never made a phrase alone. It would otherwise count as unknown."""
+    has_rule = np.zeros(source_words, bool)
+    for run in runs:
+        nodes = run.rows[:, SOURCE]
+        has_rule[nodes[nodes <= source_words] - 1] = True
+    words, translations = best_translations(lexicon, source_words)
+    return count_rows(word_pair_rows(words, translations)[~has_rule[words]])
+
+
+def _rows_of(wanted: np.ndarray, part: Run) -> Run:
+    kept = wanted[part.rows[:, SOURCE]]
+    return Run(part.rows[kept], part.counts[kept])

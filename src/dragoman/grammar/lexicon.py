@@ -1,0 +1,78 @@
+"""Word translation probabilities from link counts, and the lexical weights of phrase pairs (Koehn, Och and Marcu)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.counting.runs import Run, count_rows
+from dragoman.counting.trie import Trie, build_trie, child
+from dragoman.grammar.extraction import AlignedShard
+from dragoman.jit import helper, trailing_zeros
+from dragoman.parallel import Workers
+from dragoman.text.links import linked_tokens
+from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_START
+
+NO_WORD = SENTENCE_START  # what unlinked words are counted against
+
+
+class Lexicon(NamedTuple):
+    pairs: Trie  # a source word, then a target word
+    probabilities: np.ndarray  # float32 (node, 2): of the source given the target, and of the target given the source
+
+
+def estimate_lexicon(shards: Sequence[AlignedShard], source_words: int, workers: Workers) -> Lexicon:
+    counted = build_trie(workers.map(_count_links, shards), source_words, workers)
+    level = counted.level(2)
+    counts, targets = counted.counts[level], counted.trie.words[level]
+    probabilities = np.ones((level.stop, 2), np.float32)
+    probabilities[level, 0] = counts / np.bincount(targets, counts)[targets]
+    probabilities[level, 1] = counts / counted.counts[counted.parents[level]]
+    return Lexicon(counted.trie, probabilities)
+
+
+def best_translations(lexicon: Lexicon, source_words: int) -> tuple[np.ndarray, np.ndarray]:
+    """The source words that have links, and for each the target word that both directions like best."""
+    first = lexicon.pairs.children[1]
+    sources = np.arange(source_words).repeat(np.diff(lexicon.pairs.children[1 : source_words + 2]))
+    targets = lexicon.pairs.words[first:]
+    real = np.flatnonzero((sources >= FIRST_WORD) & (targets >= FIRST_WORD))
+    ranked = real[np.argsort(-lexicon.probabilities[first:][real].prod(axis=1), kind="stable")]
+    words, best = np.unique(sources[ranked], return_index=True)
+    return words, targets[ranked[best]]
+
+
+def _count_links(shard: AlignedShard) -> Run:
+    sources, targets = linked_tokens(shard.links, shard.source, shard.target)
+    lone_sources, lone_targets = np.delete(shard.source.words, sources), np.delete(shard.target.words, targets)
+    source_column = [shard.source.words[sources], lone_sources, np.full_like(lone_targets, NO_WORD)]
+    target_column = [shard.target.words[targets], np.full_like(lone_sources, NO_WORD), lone_targets]
+    return count_rows(np.stack([np.concatenate(source_column), np.concatenate(target_column)], axis=1) + 1)
+
+
+@helper
+def _pair(lexicon: Lexicon, source: int, target: int) -> int:
+    return child(lexicon.pairs, source + 1, target)
+
+
+@helper
+def lexical_weights(
+    lexicon: Lexicon, source: np.ndarray, target: np.ndarray, links: np.ndarray, sums: np.ndarray
+) -> tuple[float, float]:
+    """The probability of the source words given those they are linked to, and of the target words likewise."""
+    source_weight = target_weight = 1.0
+    for i in range(len(source)):
+        sums[i, 0] = sums[i, 1] = 0
+    for j in range(len(target)):
+        total, count, bits = 0.0, 0, np.int64(links[j])
+        while bits:
+            i = trailing_zeros(bits)
+            node = _pair(lexicon, source[i], target[j])
+            sums[i, 0] += lexicon.probabilities[node, 0]
+            sums[i, 1] += 1
+            total, count, bits = total + lexicon.probabilities[node, 1], count + 1, bits & (bits - 1)
+        target_weight *= total / count if count else lexicon.probabilities[_pair(lexicon, NO_WORD, target[j]), 1]
+    for i in range(len(source)):
+        linked = sums[i, 1] > 0
+        source_weight *= sums[i, 0] / sums[i, 1] if linked else lexicon.probabilities[_pair(lexicon, source[i], NO_WORD), 0]
+    return source_weight, target_weight

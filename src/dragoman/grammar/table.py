@@ -1,0 +1,79 @@
+"""The phrase table: a trie of source phrases, each with its rules, best first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dragoman.counting.trie import ABSENT, Trie, find_windows
+from dragoman.grammar.rules import LONGEST_SOURCE, ORIENTATIONS, Candidates, Origin, Rules
+from dragoman.store.bundle import Arrays, Bundle, pack_strings
+from dragoman.text.corpus import Sentences, offsets_of, select_ranges
+
+
+@dataclass(frozen=True)
+class PhraseTable:
+    sources: Trie
+    first_rules: np.ndarray  # int64: node n owns the rules first_rules[n]:first_rules[n + 1]
+    rules: Rules
+    score_names: list[str]
+    longest_source: int
+
+    @staticmethod
+    def read(bundle: Bundle, source_words: int, target_words: int) -> "PhraseTable":
+        names = bundle.strings("score_names")
+        origins = bundle.array("origins", np.uint8)
+        words = bundle.indices("words", target_words)
+        rules = Rules(
+            words,
+            bundle.array("links", np.uint16, words.shape),
+            bundle.offsets("offsets", np.int64, len(words), len(origins)),
+            bundle.array("scores", (np.float16, np.float32), (len(origins), len(names))),
+            bundle.array("reordering", (np.float16, np.float32), (len(origins), None)),
+            origins,
+        )
+        trie_words = bundle.array("trie_words", np.int32)
+        nodes = len(trie_words)
+        sources = Trie(trie_words, bundle.offsets("trie_children", np.int32, nodes, nodes))
+        longest = int(bundle.indices("longest_source", LONGEST_SOURCE + 1, 1)[0])
+        bundle.require(
+            nodes > source_words
+            and longest > 0
+            and rules.reordering.shape[1] in (0, 2 * ORIENTATIONS)
+            and origins.max(initial=0) < len(Origin),
+            "its rules are inconsistent",
+        )
+        return PhraseTable(sources, bundle.offsets("first_rules", np.int64, rules.size, nodes), rules, names, longest)
+
+    def look_up(self, sentences: Sentences, most: int) -> Candidates:
+        """The first `most` rules for every span of the sentences."""
+        nodes = find_windows(self.sources, sentences, self.longest_source)
+        found = nodes != ABSENT
+        found[found] = self.first_rules[nodes[found] + 1] > self.first_rules[nodes[found]]
+        distinct, groups = np.unique(nodes[found], return_inverse=True)
+        spans = np.full(nodes.shape, -1, np.int32)
+        spans[found] = groups
+        rows, offsets = select_ranges(self.first_rules, distinct, most)
+        return Candidates(self.rules.select(rows), offsets, spans)
+
+    def translates(self, words: np.ndarray) -> np.ndarray:
+        """Whether each source word has a rule of its own."""
+        return self.first_rules[words + 2] > self.first_rules[words + 1]
+
+
+def table_arrays(
+    sources: Trie, rule_counts: np.ndarray, parts: Sequence[Rules], score_names: Sequence[str], longest_source: int
+) -> Arrays:
+    """What `PhraseTable.read` reads. `parts` hold `rule_counts[n]` rules for each node in turn; they are used up."""
+    arrays = {name: [getattr(part, name) for part in parts] for name in Rules._fields}
+    for offsets, start in zip(arrays["offsets"], offsets_of([len(part.words) for part in parts]), strict=False):
+        offsets += start
+    return {
+        **arrays,
+        "offsets": [np.zeros(1, np.int64), *(offsets[1:] for offsets in arrays["offsets"])],
+        "trie_words": sources.words,
+        "trie_children": sources.children,
+        "first_rules": offsets_of(rule_counts),
+        "score_names": pack_strings(score_names),
+        "longest_source": np.array([longest_source], np.int32),
+    }

@@ -1,0 +1,61 @@
+"""Everything that can be set, with its default and its limits. docs/settings.md says what each one does."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from msgspec import Meta
+
+from dragoman.errors import InputError
+
+Symmetrization = Literal[
+    "posterior", "grow-diag-final-and", "grow-diag-final", "grow-diag", "intersection", "union", "forward", "reverse"
+]
+Preset = Literal["plain", "default", "best"]
+
+
+class _Checked(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    def changed(self, **changes: Any) -> Self:
+        """A copy with those of `changes` that are not None."""
+        given = {name.replace("_", "-"): value for name, value in changes.items() if value is not None}
+        try:
+            return msgspec.convert(msgspec.to_builtins(self) | msgspec.to_builtins(given), type(self))
+        except msgspec.ValidationError as error:
+            raise InputError(f"A setting is wrong: {error}.") from None
+
+
+class SearchSettings(_Checked, frozen=True):
+    beam: Annotated[int, Meta(ge=1, le=10_000)] = 200
+    distortion_limit: Annotated[int, Meta(ge=0, le=62)] = 6
+    table_limit: Annotated[int, Meta(ge=1, le=1_000_000)] = 20
+    margin: Annotated[float, Meta(gt=0)] = 1000.0
+
+
+class TuningSettings(_Checked, frozen=True):
+    rounds: Annotated[int, Meta(ge=0, le=100)] = 7
+    beam: Annotated[int, Meta(ge=1, le=10_000)] = 60
+    nbest: Annotated[int, Meta(ge=2, le=2_000)] = 100
+    held_out: Annotated[int, Meta(ge=0)] = 1000
+
+
+class Settings(_Checked, frozen=True):
+    preset: Preset = "default"
+    seed: Annotated[int, Meta(ge=0)] = 0
+    longest_sentence: Annotated[int, Meta(ge=1, le=4_000)] = 200
+    filter_pairs: bool = True
+    symmetrize: Symmetrization = "posterior"
+    longest_phrase: Annotated[int, Meta(ge=1, le=7)] = 5
+    lm_order: Annotated[int, Meta(ge=1, le=9)] = 5
+    lm_prune: tuple[Annotated[int, Meta(ge=0)], ...] = ()
+    search: SearchSettings = SearchSettings()
+    tuning: TuningSettings = TuningSettings()
+
+
+def read_settings(path: str | os.PathLike[str]) -> Settings:
+    """Read a TOML file. What it leaves out keeps its default."""
+    try:
+        return msgspec.convert(tomllib.loads(Path(path).read_text("utf-8-sig")), Settings)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a valid settings file: {error}.") from None

@@ -1,0 +1,133 @@
+"""A model folder: parts that never change once written, and a manifest that names the current ones.
+
+A part's file name holds a digest of all that went into it. So parts are also the cache from which an interrupted run
+resumes, and new ones never disturb the model that the manifest still describes.
+"""
+
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import msgspec
+import numpy as np
+
+from dragoman.errors import InputError, ModelError
+from dragoman.store.atomic import flush_to_disk, replacing
+from dragoman.store.bundle import Arrays, Bundle, check_version, write_bundle
+
+MANIFEST = "manifest.json"
+_PARTS = "dragoman-parts"  # its presence marks a folder as ours
+
+
+class Part(msgspec.Struct, frozen=True):
+    file: Annotated[str, msgspec.Meta(pattern=r"^[a-z-]+\.[0-9a-f]+\Z")]
+    checksum: int
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    """What every version of the manifest starts with."""
+
+    format_version: int
+
+
+class Contents(Manifest, frozen=True):
+    parts: dict[str, Part]
+
+
+M = TypeVar("M", bound=Manifest)
+
+
+def read_manifest(folder: Path, schema: type[M]) -> M:
+    path = folder / MANIFEST
+    if not path.is_file():
+        if (folder / _PARTS).is_dir():
+            raise ModelError(f"The model in {folder} is unfinished. Run the same command again to resume it.")
+        raise ModelError(f"{folder} is not a model folder" + ("." if folder.exists() else ": it does not exist."))
+    try:
+        data = path.read_bytes()
+        check_version(msgspec.json.decode(data, type=Manifest).format_version, path)
+        return msgspec.json.decode(data, type=schema)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ModelError(f"{path} is damaged: {error}. Copy the model again, or rebuild it.") from None
+
+
+def open_part(folder: Path, contents: Contents, name: str) -> Bundle:
+    part = contents.parts.get(name)
+    if part is None or not (folder / _PARTS / part.file).is_file():
+        raise ModelError(f"The model in {folder} lacks its part '{name}'. Copy the whole folder again, or rebuild it.")
+    bundle = Bundle(folder / _PARTS / part.file, name)
+    bundle.require(bundle.checksum == part.checksum, "it belongs to another model")
+    return bundle
+
+
+def describe_part(bundle: Bundle) -> Part:
+    return Part(bundle.path.name, bundle.checksum)
+
+
+def digest(*inputs: object) -> str:
+    """A short name for arrays, and for anything that JSON can hold."""
+    hasher = hashlib.sha256()
+    for value in inputs:
+        data = np.ascontiguousarray(value).data if isinstance(value, np.ndarray) else memoryview(msgspec.json.encode(value))
+        hasher.update(data.nbytes.to_bytes(8))
+        hasher.update(data)
+    return hasher.hexdigest()[:16]
+
+
+def require_writable(folder: Path) -> None:
+    """Refuse a path at which a model would overwrite something else."""
+    if folder.exists() and not (folder / _PARTS).is_dir() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not a Dragoman model. Choose another output path.")
+    with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
+        check_version(msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest).format_version, folder)
+
+
+class Draft:
+    """The next version of a model folder, until it is committed."""
+
+    def __init__(self, folder: Path, disk: ThreadPoolExecutor) -> None:
+        self.folder = folder
+        self.reused: list[str] = []
+        self._disk = disk
+        self._flushes: dict[str, Future[None]] = {}
+
+    def part(self, name: str, key: str, build: Callable[[], Arrays]) -> Bundle:
+        """The part made from the inputs that `key` stands for. It is built unless a whole one is there already."""
+        path = self.folder / _PARTS / f"{name}.{key}"
+        try:
+            bundle = Bundle(path, name)
+            self.reused.append(name)
+        except (FileNotFoundError, ModelError):
+            write_bundle(path, name, build(), durable=False)
+            bundle = Bundle(path, name)
+        self._flushes[path.name] = self._disk.submit(flush_to_disk, path)  # while the next stage runs
+        return bundle
+
+    def commit(self, contents: Contents) -> None:
+        """Make `contents` the current model, then delete what it does not need."""
+        for flush in self._flushes.values():
+            flush.result()
+        with replacing(self.folder / MANIFEST) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
+        needed = {part.file for part in contents.parts.values()} | {"lock"}
+        for path in [*(self.folder / _PARTS).iterdir(), *self.folder.glob(f".{MANIFEST}.*.draft")]:
+            if path.name not in needed:
+                with contextlib.suppress(OSError):  # Windows keeps a file while it is mapped; a later commit gets it
+                    path.unlink()
+
+
+@contextlib.contextmanager
+def drafting(folder: Path) -> Iterator[Draft]:
+    from filelock import FileLock, Timeout  # slow to import, and loading a model needs no lock
+
+    require_writable(folder)
+    (folder / _PARTS).mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _PARTS / "lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another output path.") from None
+    with lock, ThreadPoolExecutor(1) as disk:
+        yield Draft(folder, disk)

@@ -1,0 +1,124 @@
+"""The writing habits of one side of a bitext, learned from it, and the spellings under which models know words."""
+
+import re
+from typing import Literal
+
+import msgspec
+import numpy as np
+import regex
+
+from dragoman.text.corpus import Text
+from dragoman.text.numbers import NumberStyle, learn_number_style
+from dragoman.text.slots import slot_of
+from dragoman.text.tokenizer import APOSTROPHES, JOINER, with_joiners_of
+
+_DOUBLE_QUOTES = '"“”„«»'
+# Different ways to type the same word. Arabic and Hebrew vowel marks are optional, as are tatweel and soft hyphens.
+_VARIANTS = {
+    **dict.fromkeys(map(ord, APOSTROPHES), "'"),
+    **dict.fromkeys(map(ord, "‐‑"), "-"),
+    **dict.fromkeys([*range(0x64B, 0x653), 0x670, 0x640, *range(0x5B0, 0x5BE), 0xAD], ""),
+    **str.maketrans({"ي": "ی", "ك": "ک", "ș": "ş", "ț": "ţ"}),
+}
+_HAS_VARIANT = re.compile(f"[{''.join(map(chr, _VARIANTS))}]").search
+# Whether these touch a neighbour changes what they mean, so the source side keeps their joiners.
+_MEANINGFUL_SPACING = {'"', "'", "-"}
+_CLITIC = regex.compile(r"([\p{L}\p{M}]*)['’‘]([\p{L}\p{M}'’]*)")
+_SPLITTERS = {"suffix": re.compile(r"(?<=.)(?=['’])").split, "prefix": re.compile(r"(?<=['’])(?=.)").split}
+_SHORTEST_HOST = 3
+_LONGEST_ABBREVIATION = 5
+
+
+class Conventions(msgspec.Struct, frozen=True):
+    dotless_i: bool = False  # I pairs with ı, and İ with i
+    # Whether apostrophes attach endings (Ankara'da, John's), or beginnings (l'homme), or are letters (o'zbek).
+    clitics: Literal["suffix", "prefix", "none"] = "none"
+    abbreviations: tuple[str, ...] = ()
+    numbers: NumberStyle = NumberStyle()
+    capitalizes: bool = True  # sentences
+
+    def lower(self, text: str) -> str:
+        return (text.replace("I", "ı") if self.dotless_i else text).replace("İ", "i").lower()
+
+    def upper(self, text: str) -> str:
+        return (text.replace("i", "İ") if self.dotless_i else text).upper()
+
+    def capitalize(self, token: str) -> str:
+        """Raise the token's first letter, unless it has capitals already."""
+        if not token.islower():
+            return token
+        place = next(place for place, character in enumerate(token) if character.islower())
+        return token[:place] + self.upper(token[place]).title() + token[place + 1 :]
+
+    def split_clitics(self, token: str) -> list[str]:
+        if self.clitics == "none" or not ("'" in token or "’" in token or "‘" in token):
+            return [token]
+        word = token.strip(JOINER)
+        if len(word) == 1 or not _CLITIC.fullmatch(word):
+            return [token]
+        if word[0] in APOSTROPHES and not token.startswith(JOINER):  # a quotation that closes on a later line
+            return [word[0] + JOINER, *self.split_clitics(token[1:])]
+        pieces = _SPLITTERS[self.clitics](word)
+        return with_joiners_of(token, (f" {JOINER}" if self.clitics == "suffix" else f"{JOINER} ").join(pieces)).split()
+
+    def fold(self, token: str) -> str:
+        """The token in lower case, with one spelling for all the ways to type it."""
+        token = self.lower(token)
+        if token.isalpha() and token.isascii():
+            return token
+        word = token.strip(JOINER)
+        if word in _DOUBLE_QUOTES and word != token:
+            return with_joiners_of(token, '"')
+        if _HAS_VARIANT(word) and (plain := word.translate(_VARIANTS)):
+            return with_joiners_of(token, plain)
+        return token
+
+    def target_word(self, token: str) -> str:
+        slot = slot_of(token)
+        return with_joiners_of(token, slot) if slot else self.fold(token)
+
+    def source_word(self, token: str) -> str:
+        word = self.target_word(token)
+        bare = word.strip(JOINER)
+        return word if bare in _MEANINGFUL_SPACING else bare.casefold()  # so STRASSE finds Straße
+
+
+def learn_conventions(text: Text) -> Conventions:
+    counts = text.counts()
+    all_words = "\n".join(text.types)
+    conventions = Conventions(dotless_i=all_words.count("ı") > all_words.count("i") / 10)
+    starts = text.sentences.words[text.sentences.offsets[:-1][text.sentences.lengths > 0]]
+    words, start_counts = np.unique(starts, return_counts=True)
+    initials = [text.types[word][0] for word in words.tolist()]
+    raised = start_counts[[initial.isupper() for initial in initials]].sum()
+    lowered = start_counts[[initial.islower() for initial in initials]].sum()
+    return msgspec.structs.replace(
+        conventions,
+        clitics=_learn_clitics(text.types),
+        abbreviations=_learn_abbreviations(text, counts, conventions),
+        numbers=learn_number_style(text, counts),
+        capitalizes=bool(raised >= lowered),
+    )
+
+
+def _learn_clitics(types: list[str]) -> Literal["suffix", "prefix", "none"]:
+    """An apostrophe attaches a clitic if what stands on its other side is often a word by itself."""
+    matches = [_CLITIC.fullmatch(word) for word in types if "'" in word or "’" in word]
+    parts = [match.groups() for match in matches if match and all(match.groups())]
+    words = set(types) if parts else set()
+    before, after = (sum(len(pair[side]) >= _SHORTEST_HOST and pair[side] in words for pair in parts) for side in (0, 1))
+    if max(before, after) < max(3, len(parts) / 4):
+        return "none"
+    return "suffix" if before >= after else "prefix"
+
+
+def _learn_abbreviations(text: Text, counts: np.ndarray, conventions: Conventions) -> tuple[str, ...]:
+    """Short words that mostly stand before a full stop in the middle of a line."""
+    if JOINER + "." not in text.types:
+        return ()
+    words, offsets = text.sentences
+    stops = np.flatnonzero(words == text.types.index(JOINER + "."))
+    inner = stops[offsets[np.searchsorted(offsets, stops, side="right")] - stops > 2]
+    stopped = np.bincount(words[inner - 1], minlength=len(counts))
+    found = (text.types[word] for word in np.flatnonzero((stopped >= 2) & (stopped > 0.6 * counts)))
+    return tuple(sorted({conventions.fold(word) for word in found if word.isalpha() and len(word) <= _LONGEST_ABBREVIATION}))

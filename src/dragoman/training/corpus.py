@@ -1,0 +1,98 @@
+"""The training text, read and turned into the model's word ids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dragoman.errors import InputError
+from dragoman.formats.bitext import read_bitext, read_lexicon
+from dragoman.formats.lines import Lines, count_lines, name_of, read_blocks
+from dragoman.parallel import Workers
+from dragoman.store.folder import digest
+from dragoman.text.conventions import Conventions, learn_conventions
+from dragoman.text.corpus import Sentences, Text
+from dragoman.text.reading import to_text
+from dragoman.text.tokenizer import detokenize
+from dragoman.text.vocabulary import FIRST_WORD, Vocabulary
+
+
+@dataclass(frozen=True)
+class Side:
+    """One language's rows: those of the bitext, then the lexicon's, then any extra text."""
+
+    text: Text  # the tokens as they were written
+    conventions: Conventions | None  # None if the text came tokenised
+    vocabulary: Vocabulary
+    words: np.ndarray  # int32: the vocabulary's id for each of the text's types
+    digest: str
+
+    def sentences(self, rows: np.ndarray) -> Sentences:
+        return self.text.sentences.select(rows).renumber(self.words)
+
+    def tokens(self, rows: np.ndarray) -> Text:
+        return Text(self.text.sentences.select(rows), self.text.types)
+
+    def lines(self, rows: np.ndarray) -> list[str]:
+        return list(map(detokenize if self.conventions else " ".join, self.tokens(rows).rows()))
+
+    def read(self, lines: Sequence[str]) -> Text:
+        """Other lines of this language, cut into tokens in the same way."""
+        text = to_text(read_blocks(lines), tokenized=self.conventions is None)
+        return _split_clitics(text, self.conventions) if self.conventions else text
+
+
+@dataclass(frozen=True)
+class TrainingCorpus:
+    source: Side
+    target: Side
+    pairs: int
+    entries: int  # of the lexicon
+
+    @property
+    def lexicon_rows(self) -> np.ndarray:
+        return np.arange(self.pairs, self.pairs + self.entries)
+
+    @property
+    def extra_rows(self) -> np.ndarray:
+        """The rows that only the target side has."""
+        return np.arange(self.pairs + self.entries, self.target.text.sentences.size)
+
+
+def read_corpus(
+    source: Lines,
+    target: Lines | None,
+    lexicon: Lines | None,
+    target_text: Lines | None,
+    tokenized: bool,
+    encoding: str,
+    workers: Workers,
+) -> TrainingCorpus:
+    sides = read_bitext(source, target, encoding)
+    pairs = count_lines(sides[0])
+    if not pairs:
+        raise InputError(f"{name_of(source)} is empty, so there is nothing to train on.")
+    entries = ([], []) if lexicon is None else read_lexicon(lexicon, encoding)
+    for blocks, lines in zip(sides, entries, strict=True):
+        blocks += read_blocks(lines)
+    if target_text is not None:
+        sides[1].extend(read_blocks(target_text, encoding))
+    source_side, target_side = workers.map(partial(_prepare_side, pairs, tokenized), sides, [True, False])
+    return TrainingCorpus(source_side, target_side, pairs, len(entries[0]))
+
+
+def _prepare_side(pairs: int, tokenized: bool, blocks: list[str], is_source: bool) -> Side:
+    text = to_text(blocks, tokenized=tokenized)
+    conventions, spellings = None, text.types
+    if not tokenized:
+        conventions = learn_conventions(Text(text.sentences.cut(slice(0, pairs)), text.types))
+        text = _split_clitics(text, conventions)
+        spellings = list(map(conventions.source_word if is_source else conventions.target_word, text.types))
+    words = Text.of([spellings])
+    key = digest(*text.sentences, text.types, conventions, words.types)
+    return Side(text, conventions, Vocabulary(words.types), words.sentences.words + FIRST_WORD, key)
+
+
+def _split_clitics(text: Text, conventions: Conventions) -> Text:
+    return text if conventions.clitics == "none" else text.split(conventions.split_clitics)

@@ -1,0 +1,63 @@
+"""Aligned pairs, made ready for phrase extraction."""
+
+import numpy as np
+
+from dragoman.grammar.extraction import AlignedShard
+from dragoman.text.corpus import Sentences, shard_rows
+from dragoman.text.links import SOURCE_SHIFT, linked_tokens
+from dragoman.text.slots import is_slot, value_of
+from dragoman.text.vocabulary import UNKNOWN
+from dragoman.training.corpus import Side, TrainingCorpus
+
+_NO_SLOT = -1
+
+
+def aligned_shards(corpus: TrainingCorpus, rows: np.ndarray, links: Sentences) -> list[AlignedShard]:
+    """Shards of the given rows. `links` has a row for each of the corpus's.
+
+    A slot keeps one link, to a slot with the same value. One that has no such partner is barred from all phrases.
+    So every rule puts back exactly the numbers and placeholders that it takes.
+    """
+    sides = corpus.source, corpus.target
+    values: dict[str, int] = {}
+    by_type = [_slot_values(side, values) for side in sides]
+    tokens, links = [side.text.sentences.select(rows) for side in sides], links.select(rows)
+    places = linked_tokens(links, *tokens)
+    source_values, target_values = (by_type[which][tokens[which].words[places[which]]] for which in range(2))
+    partners = np.flatnonzero((source_values == target_values) & (source_values != _NO_SLOT))
+    for which in range(2):
+        partners = partners[np.unique(places[which][partners], return_index=True)[1]]
+    dropped = (source_values != _NO_SLOT) | (target_values != _NO_SLOT)
+    dropped[partners] = False
+    links = links.without(dropped)
+
+    sentences = []
+    for which, side in enumerate(sides):
+        sentences.append(tokens[which].renumber(np.where(by_type[which] == _NO_SLOT, side.words, UNKNOWN)))
+        paired = places[which][partners]
+        sentences[which].words[paired] = side.words[tokens[which].words[paired]]
+    cuts = shard_rows(sentences[0].lengths, most=1 << 15)
+    return [AlignedShard(sentences[0].cut(cut), sentences[1].cut(cut), links.cut(cut)) for cut in cuts]
+
+
+def link_whole_entries(source: Sentences, target: Sentences, links: Sentences) -> Sentences:
+    """A lexicon vouches for its entries. Link all the words of those that are single words or that got no links."""
+    return Sentences.of([
+        row if row and min(sources, targets) > 1 else [i << SOURCE_SHIFT | j for i in range(sources) for j in range(targets)]
+        for row, sources, targets in zip(links.rows(), source.lengths.tolist(), target.lengths.tolist(), strict=True)
+    ])  # fmt: skip
+
+
+def slot_types(side: Side) -> np.ndarray:
+    """Whether each type of the side's text stands in a slot."""
+    is_slot_word = np.zeros(len(side.vocabulary), bool)
+    if side.conventions is not None:
+        is_slot_word[[word for word, spelling in enumerate(side.vocabulary.spellings) if "<" in spelling and is_slot(spelling)]] = True
+    return is_slot_word[side.words]
+
+
+def _slot_values(side: Side, values: dict[str, int]) -> np.ndarray:
+    by_type = np.full(len(side.words), _NO_SLOT, np.int32)
+    for token in np.flatnonzero(slot_types(side)).tolist():
+        by_type[token] = values.setdefault(value_of(side.text.types[token]), len(values))
+    return by_type

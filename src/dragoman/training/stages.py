@@ -1,0 +1,119 @@
+"""The stages of training. Each makes one part of the model folder, unless that part is there already."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dragoman import __version__, progress
+from dragoman.align.estimation import train as train_aligner
+from dragoman.align.symmetrize import symmetrize
+from dragoman.grammar.building import build_table
+from dragoman.lm.automaton import compile_automaton
+from dragoman.lm.kneser_ney import count_shard, estimate
+from dragoman.parallel import Workers
+from dragoman.settings import Settings
+from dragoman.store.bundle import Arrays, Bundle, pack_strings
+from dragoman.store.folder import Draft, digest
+from dragoman.text.corpus import Sentences, Text, offsets_of
+from dragoman.text.vocabulary import UNKNOWN
+from dragoman.training.corpus import TrainingCorpus
+from dragoman.training.examples import aligned_shards, link_whole_entries, slot_types
+from dragoman.translator.casing import learn_casing, usually_lower
+from dragoman.translator.model import CASING, LANGUAGE_MODEL, TABLE, WORDS
+
+ALIGNMENT = "alignment"
+
+
+@dataclass(frozen=True)
+class Stages:
+    corpus: TrainingCorpus
+    settings: Settings
+    draft: Draft
+    workers: Workers
+
+    def part(self, name: str, build: Callable[[], Arrays], *inputs: object) -> Bundle:
+        """`inputs` must hold all that `build` depends on besides the corpus."""
+        corpus = self.corpus
+        key = digest(__version__, corpus.source.digest, corpus.target.digest, corpus.pairs, corpus.entries, *inputs)
+        return self.draft.part(name, key, build)
+
+    def words(self) -> Bundle:
+        source, target = self.corpus.source, self.corpus.target
+
+        def build() -> Arrays:
+            running_text = Text(source.text.sentences.cut(slice(0, self.corpus.pairs)), source.text.types)
+            return {
+                "source": pack_strings(source.vocabulary.words),
+                "target": pack_strings(target.vocabulary.words),
+                "usually_lower": usually_lower(running_text, source.words, len(source.vocabulary)),
+            }
+
+        return self.part(WORDS, build)
+
+    def alignment(self, rows: np.ndarray, given: Sentences | None) -> Bundle:
+        """Links and scores for every row of the bitext and the lexicon. Those outside `rows` have none."""
+        corpus = self.corpus
+
+        def build() -> Arrays:
+            scores, lengths = np.zeros(corpus.pairs + corpus.entries, np.float32), np.zeros(corpus.pairs + corpus.entries, int)
+            pairs = np.count_nonzero(rows < corpus.pairs)
+            source, target = corpus.source.tokens(rows), corpus.target.tokens(rows)
+            if given is None:
+                _, aligned = train_aligner(source, target, self.workers)
+                links = Sentences.join(self.workers.map(partial(symmetrize, self.settings.symmetrize), aligned.links))
+                scores[rows] = aligned.scores
+            else:
+                links = Sentences.join([given.select(rows[:pairs]), Sentences.of([[]] * (len(rows) - pairs))])
+            entries = slice(pairs, len(rows))
+            whole = link_whole_entries(source.sentences.cut(entries), target.sentences.cut(entries), links.cut(entries))
+            links = Sentences.join([links.cut(slice(0, pairs)), whole])
+            lengths[rows] = links.lengths
+            return {"links": links.words, "offsets": offsets_of(lengths), "scores": scores}
+
+        return self.part(ALIGNMENT, build, rows, *(given or [self.settings.symmetrize]))
+
+    def table(self, alignment: Bundle, rows: np.ndarray, only_for: np.ndarray | None = None) -> Bundle:
+        """The phrases of `rows`, or those of them that the rows `only_for` can use."""
+        corpus = self.corpus
+
+        def build() -> Arrays:
+            links = Sentences(alignment.array("links", np.int32), alignment.array("offsets", np.int64))
+            return build_table(
+                aligned_shards(corpus, rows, links),
+                (len(corpus.source.vocabulary), len(corpus.target.vocabulary)),
+                self.settings.longest_phrase,
+                self.workers,
+                None if only_for is None else corpus.source.sentences(only_for),
+            )
+
+        return self.part(TABLE, build, alignment.checksum, rows, only_for, self.settings.longest_phrase)
+
+    def language_model(self, rows: np.ndarray) -> Bundle:
+        target, order, prune = self.corpus.target, self.settings.lm_order, self.settings.lm_prune
+
+        def build() -> Arrays:
+            with progress.step("Building the language model"):
+                runs = self.workers.map(partial(count_shard, order=order), target.sentences(rows).shards())
+                ngrams, _ = estimate(runs, len(target.vocabulary), self.workers, prune)
+                return compile_automaton(ngrams, self.workers).arrays()
+
+        return self.part(LANGUAGE_MODEL, build, rows, order, prune)
+
+    def casing(self, rows: np.ndarray) -> Bundle:
+        target = self.corpus.target
+
+        def build() -> Arrays:
+            assert target.conventions is not None
+            with progress.step("Learning capitals"):
+                spellings = target.text.types.copy()
+                for token in np.flatnonzero(slot_types(target)).tolist():
+                    spellings[token] = target.vocabulary.spellings[target.words[token]]
+                forms = Text.of([spellings])
+                words = np.full(len(forms.types), UNKNOWN, np.int32)
+                words[forms.sentences.words] = target.words
+                text = Text(target.text.sentences.select(rows).renumber(forms.sentences.words), forms.types)
+                return learn_casing(text, words, len(target.vocabulary), target.conventions, self.workers)
+
+        return self.part(CASING, build, rows)

@@ -1,0 +1,91 @@
+"""Tunes a model on lines of text."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from itertools import chain, compress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from dragoman.decode.decoder import Batch
+from dragoman.decode.derivations import Derivations
+from dragoman.errors import InputError
+from dragoman.formats.bitext import read_with_references
+from dragoman.formats.lines import FilePath, Lines
+from dragoman.parallel import Workers
+from dragoman.settings import TuningSettings
+from dragoman.store.folder import drafting, read_manifest
+from dragoman.text.corpus import Sentences, Text
+from dragoman.text.sentences import LONGEST_PIECE
+from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
+from dragoman.translator.batches import batch_rows, from_source, gather, source_places
+from dragoman.translator.manifest import ModelManifest
+from dragoman.translator.model import Model, load
+from dragoman.tune.bleu import index_references
+from dragoman.tune.tuner import TuningBatch, tune_weights
+
+_BATCH_WORDS = 2000
+
+
+class TuningText(NamedTuple):
+    source: Sequence[str]
+    references: Sequence[Sequence[str]]  # each as long as `source`
+
+
+def tune(
+    model: FilePath,
+    source: Lines,
+    *references: Lines,
+    tokenized: bool = False,
+    settings: TuningSettings | None = None,
+    threads: int | None = None,
+    encoding: str = "utf-8",
+) -> Model:
+    """Tune the model in a folder again, starting from its weights, and save the new ones there."""
+    text = TuningText(*read_with_references(source, references, encoding))
+    read_manifest(Path(model), ModelManifest)  # never start a new folder
+    with drafting(Path(model)) as draft, Workers(threads) as workers:
+        loaded = load(model)
+        draft.commit(tuned_manifest(loaded, text, tokenized, settings or loaded.manifest.settings.tuning, workers))
+    return load(model)
+
+
+def tuned_manifest(model: Model, text: TuningText, tokenized: bool, settings: TuningSettings, workers: Workers) -> ModelManifest:
+    frontend = model.frontend(tokenized)
+    lines = [
+        (frontend.tokenize(line), [frontend.tokenize_reference(reference) for reference in references])
+        for line, *references in zip(text.source, *text.references, strict=True)
+    ]
+    lines = [(tokens, references) for tokens, references in lines if 0 < len(tokens) <= LONGEST_PIECE and any(references)]
+    if not lines:
+        raise InputError(f"The tuning text has no line of 1 to {LONGEST_PIECE} words with a translation.")
+    references = Text.of(chain.from_iterable(references for _, references in lines))
+    vocabulary = Vocabulary(references.types)
+    rows = references.sentences.renumber(vocabulary.encode(references.types))
+
+    def prepare(within: slice) -> TuningBatch:
+        sentences = [tokens for tokens, _ in lines[within]]
+        batch = gather(model.decoder, frontend, sentences)
+        copies = vocabulary.encode(map(comparable, chain.from_iterable(sentences)))
+        return TuningBatch(within.start, batch, partial(spell, batch, copies))
+
+    def spell(batch: Batch, copies: np.ndarray, found: Derivations) -> Sentences:
+        words = target_words[found.output.words]
+        taken = np.flatnonzero(from_source(found, model.slots))
+        words[taken] = copies[source_places(batch, found)[taken]]
+        return Sentences(words, found.output.offsets)
+
+    comparable = cache(frontend.comparable)
+    batches = workers.map(prepare, batch_rows([len(tokens) for tokens, _ in lines], _BATCH_WORDS))
+    offered = np.zeros(len(model.target), bool)
+    for item in batches:
+        offered[item.batch.candidates.rules.words] = True
+    offered[:FIRST_WORD] = False
+    target_words = np.full(len(model.target), UNKNOWN, np.int32)
+    target_words[offered] = vocabulary.encode(map(comparable, compress(model.target.spellings, offered)))
+
+    indexed = index_references(rows, len(text.references), len(vocabulary), workers)
+    weights, rounds = tune_weights(model.decoder, model.manifest.weights, batches, indexed, settings, workers)
+    return msgspec.structs.replace(model.manifest, weights=weights, tuning=tuple(rounds))

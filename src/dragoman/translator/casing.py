@@ -1,0 +1,122 @@
+"""Restores the case of lower-cased output, with a trigram model over the words as they were written."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dragoman.jit import kernel
+from dragoman.lm.automaton import Automaton, advance, compile_automaton, start_state
+from dragoman.lm.kneser_ney import count_shard, estimate
+from dragoman.parallel import Workers
+from dragoman.store.bundle import Arrays, Bundle, pack_strings
+from dragoman.text.conventions import Conventions
+from dragoman.text.corpus import Sentences, Text, offsets_of
+from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
+
+_ORDER = 3
+_MOST_FORMS = 4  # of one word
+
+
+@dataclass(frozen=True)
+class Recaser:
+    forms: Vocabulary
+    choices: Sentences  # a row of forms for each target word
+    automaton: Automaton
+
+    @staticmethod
+    def read(bundle: Bundle, target_words: int) -> "Recaser":
+        forms = Vocabulary(bundle.strings("forms"))
+        choices = bundle.indices("choices", len(forms))
+        offsets = bundle.offsets("offsets", np.int64, len(choices), target_words)
+        sizes = np.diff(offsets)
+        bundle.require(sizes.min() >= 1 and sizes.max() <= _MOST_FORMS, "a word has no forms, or too many")
+        return Recaser(forms, Sentences(choices, offsets), Automaton.read(bundle, len(forms)))
+
+    def restore(self, sentences: Sentences) -> Sentences:
+        """The likeliest form of each word. First words come as they would stand inside a sentence."""
+        restored = Sentences(np.empty_like(sentences.words), sentences.offsets)
+        shape = int(sentences.lengths.max(initial=0)) + 1, _MOST_FORMS
+        scores, (states, previous) = np.empty(shape), np.empty((2, *shape), np.int64)
+        _viterbi(self.automaton, self.choices, sentences, scores, states, previous, restored.words)
+        return restored
+
+
+def learn_casing(
+    forms: Text, words: np.ndarray, target_words: int, conventions: Conventions, workers: Workers
+) -> Arrays:
+    """The arrays that `Recaser.read` reads. `words` gives the target word of each of the text's types."""
+    sentences, types = forms
+    initial = _first_words(forms)
+    inner_counts = np.bincount(np.delete(sentences.words, initial), minlength=len(types))
+    ranked = np.lexsort((-forms.counts(), -inner_counts, words))
+    rank = np.arange(len(ranked)) - np.searchsorted(words[ranked], words[ranked])
+    usual = np.zeros(target_words, np.int32)
+    usual[words[ranked[rank == 0]]] = ranked[rank == 0]
+
+    # Only case is left to choose. Quotes and apostrophes keep their commonest style, so that they match each other.
+    offered = rank == 0
+    for place in np.flatnonzero((rank > 0) & (rank < _MOST_FORMS) & (inner_counts[ranked] > 0)).tolist():
+        form = ranked[place]
+        offered[place] = conventions.lower(types[form]) == conventions.lower(types[usual[words[form]]])
+    sizes = np.bincount(words[ranked[offered]], minlength=target_words)
+    sizes[:FIRST_WORD] = 1
+
+    truecased = sentences.words.copy()
+    truecased[initial] = usual[words[truecased[initial]]]
+    shards = Sentences(truecased + FIRST_WORD, sentences.offsets).shards()
+    runs = workers.map(partial(count_shard, order=_ORDER), shards)
+    ngrams, _ = estimate(runs, FIRST_WORD + len(types), workers, prune=(0, 0, 1))
+    return {
+        "forms": pack_strings(types),
+        "choices": np.append([UNKNOWN] * FIRST_WORD, ranked[offered] + FIRST_WORD).astype(np.int32),
+        "offsets": offsets_of(sizes),
+        **compile_automaton(ngrams, workers).arrays(),
+    }
+
+
+def usually_lower(text: Text, words: np.ndarray, vocabulary_size: int) -> np.ndarray:
+    """For each word, whether it mostly has no capitals inside a sentence. `words` gives the word of each type."""
+    counts = np.bincount(np.delete(text.sentences.words, _first_words(text)), minlength=len(text.types))
+    votes = np.where(np.fromiter(map(str.islower, text.types), bool), counts, -counts)
+    return np.bincount(words, votes, vocabulary_size) > 0
+
+
+def _first_words(text: Text) -> np.ndarray:
+    """The place of each line's first token that is not punctuation."""
+    is_word = np.fromiter((token[0].isalnum() for token in text.types), bool)
+    places = np.flatnonzero(is_word[text.sentences.words])
+    firsts = np.unique(np.searchsorted(places, text.sentences.offsets[:-1]))
+    return places[firsts[firsts < len(places)]]
+
+
+@kernel
+def _viterbi(
+    automaton: Automaton,
+    choices: Sentences,
+    sentences: Sentences,
+    scores: np.ndarray,
+    states: np.ndarray,
+    previous: np.ndarray,
+    restored: np.ndarray,
+) -> None:
+    """Keeps the best path into each form of each word."""
+    for sentence in range(len(sentences.offsets) - 1):
+        start, length = sentences.offsets[sentence], sentences.offsets[sentence + 1] - sentences.offsets[sentence]
+        scores[0, 0], states[0, 0], paths = 0.0, start_state(automaton), 1
+        for position in range(length):
+            word = sentences.words[start + position]
+            size = choices.offsets[word + 1] - choices.offsets[word]
+            for choice in range(size):
+                for path in range(paths):
+                    logprob, state = advance(automaton, states[position, path], choices.words[choices.offsets[word] + choice])
+                    if path == 0 or scores[position, path] + logprob > scores[position + 1, choice]:
+                        scores[position + 1, choice] = scores[position, path] + logprob
+                        states[position + 1, choice], previous[position + 1, choice] = state, path
+            paths = size
+        best = 0
+        for path in range(paths):
+            best = path if scores[length, path] > scores[length, best] else best
+        for position in range(length - 1, -1, -1):
+            restored[start + position] = choices.words[choices.offsets[sentences.words[start + position]] + best]
+            best = previous[position + 1, best]

@@ -1,0 +1,62 @@
+"""What stands between users' text and the decoder's word ids. This one changes nothing; the others build on it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dragoman.text.corpus import Sentences
+from dragoman.text.sentences import cut_to_size
+from dragoman.text.vocabulary import UNKNOWN, Vocabulary
+from dragoman.translator.result import WordOrigin
+
+
+class Output(NamedTuple):
+    """One sentence's translation, by token."""
+
+    tokens: list[str]
+    anchors: list[int]  # the first source token that it is linked to, or -1
+    origins: list[WordOrigin]
+
+
+class Frontend:
+    """For text that is tokenised already."""
+
+    def __init__(self, source: Vocabulary, target: Vocabulary) -> None:
+        self.source, self.target = source, target
+
+    def tokenize(self, line: str) -> list[str]:
+        return line.split()
+
+    def tokenize_reference(self, line: str) -> list[str]:
+        """A line of the target language, as the words that tuning compares."""
+        return line.split()
+
+    def split(self, tokens: list[str]) -> list[slice]:
+        return cut_to_size(tokens, 0, len(tokens))
+
+    def encode(self, token: str) -> tuple[int, int]:
+        """The token's source word, and the target word that it would be if it were copied."""
+        return self.source.ids.get(token, UNKNOWN), self.target.ids.get(token, UNKNOWN)
+
+    def comparable(self, token: str) -> str:
+        """The word of `tokenize_reference` that a target word, or a copied source token, counts as."""
+        return token
+
+    def protects(self, token: str) -> bool:
+        """Whether a target word, or a source token, stands for text that must be kept."""
+        return False
+
+    def spell(self, sentences: Sentences) -> list[list[str]]:
+        spellings = self.target.spellings
+        return [[spellings[word] for word in row] for row in sentences.rows()]
+
+    def finish(self, source: Sequence[str], output: Output) -> tuple[str, list[str]]:
+        """Put the source's own text where it was copied or protected. Return the finished text and its tokens."""
+        tokens = [token if origin == "rule" else source[anchor] for token, anchor, origin in zip(*output, strict=True)]
+        return " ".join(tokens), tokens
+
+    def display(self, token: str) -> str:
+        return token
+
+    def separator(self, before: str, after: str) -> str:
+        """What goes between two translated sentences."""
+        return " "

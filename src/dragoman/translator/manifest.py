@@ -1,0 +1,35 @@
+"""What `manifest.json` says about a model."""
+
+import msgspec
+
+from dragoman.settings import Settings
+from dragoman.store.folder import Contents
+from dragoman.text.conventions import Conventions
+from dragoman.tune.tuner import Round
+
+
+class TrainingReport(msgspec.Struct, frozen=True):
+    """What became of the bitext. The last five counts are pairs that were left out."""
+
+    pairs_read: int
+    pairs_used: int
+    lexicon_entries: int
+    target_text_lines: int
+    tuning_lines: int
+    empty: int
+    too_long: int
+    in_tuning_text: int
+    untranslated: int
+    misaligned: int
+    suspect_lines: tuple[tuple[int, int], ...]  # the first and last line of each untranslated or misaligned stretch
+
+
+class ModelManifest(Contents, frozen=True):
+    made_by: str
+    languages: tuple[str, str] | None
+    # Of the source and the target. None if the text came tokenised, by a tokeniser that we do not know.
+    conventions: tuple[Conventions, Conventions] | None
+    settings: Settings
+    weights: dict[str, float]
+    tuning: tuple[Round, ...] = ()
+    training: TrainingReport | None = None

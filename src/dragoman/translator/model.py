@@ -1,0 +1,155 @@
+"""A model, loaded and ready to translate."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from dragoman.decode.decoder import Decoder
+from dragoman.errors import InputError, ModelError
+from dragoman.formats.lines import FilePath
+from dragoman.grammar.table import PhraseTable
+from dragoman.lm.automaton import Automaton
+from dragoman.parallel import Workers
+from dragoman.store.bundle import Bundle
+from dragoman.store.folder import MANIFEST, open_part, read_manifest
+from dragoman.text.corpus import shard_rows
+from dragoman.text.slots import SLOTS
+from dragoman.text.tokenizer import JOINER
+from dragoman.text.vocabulary import Vocabulary
+from dragoman.translator.batches import batch_rows, gather, to_translations
+from dragoman.translator.casing import Recaser
+from dragoman.translator.foreign import ForeignText
+from dragoman.translator.frontend import Frontend
+from dragoman.translator.manifest import ModelManifest
+from dragoman.translator.raw_text import RawText
+from dragoman.translator.result import Translation, join_sentences
+
+WORDS, TABLE, LANGUAGE_MODEL, CASING = "words", "table", "language-model", "casing"
+MOST_NBEST = 10_000
+_BATCH_WORDS = 2000  # at the default beam; wider searches take fewer
+_CHARACTERS_A_WORD = 6
+_LINES_AT_ONCE = 20_000
+
+
+class Model:
+    """A translator. Get one from `train`, `load` or `import_moses`. Threads may share it."""
+
+    def __init__(self, path: Path, manifest: ModelManifest, parts: Mapping[str, Bundle]) -> None:
+        self.path, self.manifest, self._parts = path, manifest, parts
+        self.source = Vocabulary(parts[WORDS].strings("source"))
+        self.target = Vocabulary(parts[WORDS].strings("target"))
+        table = PhraseTable.read(parts[TABLE], len(self.source), len(self.target))
+        self.decoder = Decoder(table, Automaton.read(parts[LANGUAGE_MODEL], len(self.target)), manifest.settings.search)
+        if list(manifest.weights) != list(self.decoder.starting_weights):
+            raise ModelError(f"{path / MANIFEST} must give these weights, in order: {', '.join(self.decoder.starting_weights)}.")
+
+    def translate(self, text: str, *, tokenized: bool = False, beam: int | None = None) -> Translation:
+        """Translate a sentence, a paragraph or several lines. Line breaks are kept."""
+        lines = text.split("\n")
+        if len(lines) == 1:
+            return self.nbest(text, 1, tokenized=tokenized, beam=beam)[0]
+        parts = [nbest[0] for nbest in self.translate_lines(lines, tokenized=tokenized, beam=beam)]
+        joined = join_sentences([[part] for part in parts], 1, [""] * len(parts))[0]
+        return replace(joined, text="\n".join(part.text for part in parts))
+
+    def nbest(self, line: str, size: int, *, tokenized: bool = False, beam: int | None = None) -> list[Translation]:
+        """Up to `size` different translations of one line, best first."""
+        return self._translate_batch(self._decoder(beam, size), self.frontend(tokenized), size, [line])[0]
+
+    def translate_lines(
+        self,
+        lines: Iterable[str],
+        *,
+        nbest: int = 1,
+        tokenized: bool = False,
+        beam: int | None = None,
+        threads: int | None = None,
+    ) -> Iterator[list[Translation]]:
+        """Yield up to `nbest` translations for each line, in order, working on several threads."""
+        if isinstance(lines, str):
+            raise TypeError("translate_lines takes a list of lines. Use translate for one string.")
+        decoder = self._decoder(beam, nbest)
+        translate = partial(self._translate_batch, decoder, self.frontend(tokenized), nbest)
+        characters = _CHARACTERS_A_WORD * _batch_words(decoder, nbest)
+        remaining = iter(lines)
+        with Workers(threads) as workers:
+            while chunk := list(islice(remaining, _LINES_AT_ONCE)):
+                batches = [chunk[rows] for rows in batch_rows(list(map(len, chunk)), characters)]
+                for results in workers.stream(translate, batches):
+                    yield from results
+
+    def info(self) -> dict[str, Any]:
+        """What the model holds and how it was made, as plain data."""
+        described = msgspec.to_builtins(self.manifest)
+        del described["parts"], described["conventions"]
+        return {
+            "rules": self.decoder.table.rules.size,
+            "features": sum(weight != 0 for weight in self.manifest.weights.values()),
+            "source_words": len(self.source.words),
+            "target_words": len(self.target.words),
+            "language_model_order": self.decoder.language_model.order,
+            "bytes": sum(part.size for part in self._parts.values()),
+            **described,
+        }
+
+    def frontend(self, tokenized: bool) -> Frontend:
+        return Frontend(self.source, self.target) if tokenized else self._raw_frontend
+
+    @cached_property
+    def slots(self) -> np.ndarray:
+        """For each target word, whether it stands for a number or other protected text."""
+        slots = np.zeros(len(self.target), bool)
+        if self.manifest.conventions is not None:
+            spellings = [left + slot + right for slot in SLOTS for left in ("", JOINER) for right in ("", JOINER)]
+            slots[[self.target.ids[word] for word in spellings if word in self.target.ids]] = True
+        return slots
+
+    @cached_property
+    def _raw_frontend(self) -> Frontend:
+        if self.manifest.conventions is None:
+            return ForeignText(self.source, self.target)
+        recaser = Recaser.read(self._parts[CASING], len(self.target))
+        usually_lower = self._parts[WORDS].array("usually_lower", np.bool_, (len(self.source),))
+        return RawText(self.source, self.target, self.manifest.conventions, recaser, usually_lower)
+
+    def _decoder(self, beam: int | None, nbest: int) -> Decoder:
+        if not 1 <= nbest <= MOST_NBEST:
+            raise InputError(f"The number of translations must be from 1 to {MOST_NBEST:,}, not {nbest}.")
+        return replace(self.decoder, settings=self.decoder.settings.changed(beam=beam))
+
+    def _translate_batch(
+        self, decoder: Decoder, frontend: Frontend, nbest: int, lines: Sequence[str]
+    ) -> list[list[Translation]]:
+        by_line = [[tokens[piece] for piece in frontend.split(tokens)] for tokens in map(frontend.tokenize, lines)]
+        sentences = [sentence for line in by_line for sentence in line]
+        weights = decoder.weight_vector(self.manifest.weights)
+        translated: list[list[Translation]] = []
+        most = 2 * _batch_words(decoder, nbest)  # so only a very long line is cut again
+        for rows in shard_rows(np.array(list(map(len, sentences))), most=most, least=most):
+            batch = gather(decoder, frontend, sentences[rows])
+            found = decoder.decode(batch, weights, nbest)
+            translated += to_translations(frontend, sentences[rows], batch, found, self.slots, self.manifest.weights)
+        results, pending = [], iter(translated)
+        for line in by_line:
+            nbests = list(islice(pending, len(line)))
+            separators = [frontend.separator(before[0].text, after[0].text) for before, after in pairwise(nbests)]
+            results.append(join_sentences(nbests, nbest, ["", *separators]))
+        return results
+
+
+def _batch_words(decoder: Decoder, nbest: int) -> int:
+    return max(16, _BATCH_WORDS * 200 // max(200, decoder.settings.beam, 4 * nbest))
+
+
+def load(path: FilePath) -> Model:
+    """Open a model folder. Its arrays are mapped, checked, and never executed."""
+    folder = Path(path)
+    manifest = read_manifest(folder, ModelManifest)
+    names = [WORDS, TABLE, LANGUAGE_MODEL, *([CASING] if manifest.conventions else [])]
+    return Model(folder, manifest, {name: open_part(folder, manifest, name) for name in names})

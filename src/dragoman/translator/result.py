@@ -1,0 +1,59 @@
+"""A translation, and how it was made."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal
+
+# A word comes from a rule of the table, is an unknown word copied, or is a number, address or placeholder kept.
+WordOrigin = Literal["rule", "copied", "protected"]
+
+
+@dataclass(frozen=True, slots=True)
+class Translation:
+    text: str
+    score: float  # the weighted sum of `features`; higher is better
+    source_tokens: tuple[str, ...]
+    tokens: tuple[str, ...]
+    alignment: tuple[tuple[int, int], ...]  # (source token, token), from zero
+    origins: tuple[WordOrigin, ...]  # by token
+    features: Mapping[str, float]  # unweighted
+
+
+def join_sentences(nbests: Sequence[Sequence[Translation]], most: int, separators: Sequence[str]) -> list[Translation]:
+    """The best translations of a line, from those of its sentences. `separators[n]` goes before sentence `n`."""
+    if len(nbests) == 1:
+        return list(nbests[0])
+    # A choice is (loss against the best, the sentences that do not take their best and what they take instead).
+    choices: list[tuple[float, tuple[tuple[int, int], ...]]] = [(0.0, ())]
+    for sentence, nbest in enumerate(nbests):
+        changed = [
+            (loss + nbest[0].score - nbest[rank].score, (*ranks, (sentence, rank)))
+            for place, (loss, ranks) in enumerate(choices, 1)
+            for rank in range(1, min(len(nbest), most // place))
+        ]
+        choices = heapq.nsmallest(most, choices + changed)
+    ranks_by_choice = [dict(ranks) for _, ranks in choices]
+    return [
+        _concatenate([nbest[ranks.get(sentence, 0)] for sentence, nbest in enumerate(nbests)], separators)
+        for ranks in ranks_by_choice
+    ]
+
+
+def _concatenate(parts: Sequence[Translation], separators: Sequence[str]) -> Translation:
+    source_starts = accumulate((len(part.source_tokens) for part in parts), initial=0)
+    starts = accumulate((len(part.tokens) for part in parts), initial=0)
+    return Translation(
+        "".join(separator + part.text for separator, part in zip(separators, parts, strict=True) if part.text).lstrip(),
+        sum(part.score for part in parts),
+        tuple(token for part in parts for token in part.source_tokens),
+        tuple(token for part in parts for token in part.tokens),
+        tuple(
+            (source_start + i, start + j)
+            for part, source_start, start in zip(parts, source_starts, starts, strict=False)
+            for i, j in part.alignment
+        ),
+        tuple(origin for part in parts for origin in part.origins),
+        {name: sum(part.features[name] for part in parts) for name in parts[0].features},
+    )

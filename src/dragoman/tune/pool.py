@@ -1,0 +1,65 @@
+"""The candidates that all rounds so far have found for some sentences."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.counting.runs import sort_rows
+from dragoman.jit import kernel, vector_helper
+from dragoman.text.corpus import offsets_of
+
+
+class Pool(NamedTuple):
+    by_sentence: np.ndarray  # int64: sentence s owns the candidates by_sentence[s]:by_sentence[s + 1], at least one
+    features: np.ndarray  # float32 (candidate, feature)
+    statistics: np.ndarray  # float32 (candidate, BLEU statistic)
+
+    @staticmethod
+    def join(pools: Sequence["Pool"]) -> "Pool":
+        """The pools of consecutive sentences, as one."""
+        by_sentence, features, statistics = zip(*pools, strict=True)
+        return Pool(offsets_of(np.concatenate(list(map(np.diff, by_sentence)))), np.concatenate(features), np.concatenate(statistics))
+
+    def merge(self, other: "Pool") -> "Pool":
+        """The candidates of two pools for the same sentences, without repeats."""
+        both = Pool.join([self, other])
+        size = len(self.by_sentence) - 1
+        sentences = np.tile(np.arange(size, dtype=np.int32), 2).repeat(np.diff(both.by_sentence))
+        bits = both.features.view(np.int32)
+        digests = np.einsum("cf,f->c", bits, np.full(bits.shape[1], 0x2545F491, np.int32).cumprod(dtype=np.int32))
+        keys = np.stack([sentences, digests & 0x7FFFFFFF], axis=1)
+        order, _ = sort_rows(keys)
+        kept = order[np.diff(keys.view(np.int64).ravel()[order], prepend=-1) != 0]
+        return Pool(offsets_of(np.bincount(sentences[kept])), both.features.take(kept, 0), both.statistics.take(kept, 0))
+
+    def best(self, weights: np.ndarray) -> np.ndarray:
+        """The summed statistics of the candidates that the weights put first."""
+        chosen = np.empty(len(self.by_sentence) - 1, np.int64)
+        _choose(self, weights.astype(np.float32), chosen)
+        return self.statistics[chosen].sum(axis=0, dtype=np.float64)
+
+    def spread(self) -> np.ndarray:
+        """Each feature's variance among a sentence's candidates, summed over sentences."""
+        starts, sizes = self.by_sentence[:-1], np.diff(self.by_sentence)[:, None]
+        centred = self.features - self.features[starts].repeat(sizes.ravel(), axis=0)
+        variances = np.add.reduceat(centred**2, starts) / sizes - (np.add.reduceat(centred, starts) / sizes) ** 2
+        return variances.sum(axis=0)
+
+
+@vector_helper
+def score(pool: Pool, candidate: int, weights: np.ndarray) -> float:
+    total = np.float32(0)
+    for feature in range(len(weights)):
+        total += pool.features[np.uint64(candidate), feature] * weights[feature]
+    return total
+
+
+@kernel
+def _choose(pool: Pool, weights: np.ndarray, chosen: np.ndarray) -> None:
+    for sentence in range(len(chosen)):
+        chosen[sentence], best = pool.by_sentence[sentence], -np.inf
+        for candidate in range(pool.by_sentence[sentence], pool.by_sentence[sentence + 1]):
+            total = score(pool, candidate, weights)
+            if total > best:
+                chosen[sentence], best = candidate, total
