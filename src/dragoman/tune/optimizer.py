@@ -11,7 +11,7 @@ from dragoman.tune.bleu import LENGTH, REFERENCE_LENGTH
 from dragoman.tune.expected_bleu import expectations, outcomes
 from dragoman.tune.pool import Pool
 
-H = dict(shrink=1e-4, trust=1e-3, steps=20, stiff=30.0, ratio=1.0)
+H = dict(shrink=1e-4, trust=1e-3, steps=30, stiff=5.0, ratio=1.0)
 
 
 def improve(pools: Sequence[Pool], weights: np.ndarray, free: np.ndarray, word_penalty: int, workers: Workers) -> np.ndarray:
@@ -20,7 +20,7 @@ def improve(pools: Sequence[Pool], weights: np.ndarray, free: np.ndarray, word_p
     totals = sum(workers.map(partial(Pool.best, weights=weights), pools))
     shards = workers.map(partial(outcomes, totals=totals), pools)
     # In units of each feature's spread, one penalty suits them all.
-    spreads = np.sqrt(np.maximum(sum(workers.map(Pool.spread, pools)) / sentences, 1e-2))[free]
+    spreads = 3.0
     start = weights[free] * spreads
 
     def with_free(scaled: np.ndarray) -> np.ndarray:
@@ -36,7 +36,7 @@ def improve(pools: Sequence[Pool], weights: np.ndarray, free: np.ndarray, word_p
         gradient += 2 * H["shrink"] * scaled + 2 * H["trust"] * (scaled - start)
         return 100 * value, 100 * gradient
 
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": H["steps"], "ftol": 1e-4})
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": H["steps"], "ftol": 1e-5})
     return _fit_length(pools, with_free(best.x), word_penalty, workers)
 
 

@@ -21,11 +21,12 @@ class Pool(NamedTuple):
         by_sentence, features, statistics = zip(*pools, strict=True)
         return Pool(offsets_of(np.concatenate(list(map(np.diff, by_sentence)))), np.concatenate(features), np.concatenate(statistics))
 
-    def merge(self, other: "Pool") -> "Pool":
-        """The candidates of two pools for the same sentences, without repeats."""
-        both = Pool.join([self, other])
-        size = len(self.by_sentence) - 1
-        sentences = np.tile(np.arange(size, dtype=np.int32), 2).repeat(np.diff(both.by_sentence))
+    @staticmethod
+    def merge(pools: Sequence["Pool"]) -> "Pool":
+        """The candidates of several pools for the same sentences, without repeats."""
+        both = Pool.join(pools)
+        size = len(pools[0].by_sentence) - 1
+        sentences = np.tile(np.arange(size, dtype=np.int32), len(pools)).repeat(np.diff(both.by_sentence))
         bits = both.features.view(np.int32)
         digests = np.einsum("cf,f->c", bits, np.full(bits.shape[1], 0x2545F491, np.int32).cumprod(dtype=np.int32))
         keys = np.stack([sentences, digests & 0x7FFFFFFF], axis=1)
