@@ -2,6 +2,8 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +16,10 @@ Symmetrization = Literal[
     "posterior", "grow-diag-final-and", "grow-diag-final", "grow-diag", "intersection", "union", "forward", "reverse"
 ]
 Preset = Literal["plain", "default", "best"]
+METRICS = ("bleu", "chrf", "ter")
+LONGEST_ALIGNED = 4_000  # words a side; time and memory grow with the product of the two lengths
+LONGEST_JUMP = 62  # the search keeps the coverage beyond the first gap in one integer
+MOST_OPTIONS = 1_000_000
 
 
 class _Checked(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -28,14 +34,13 @@ class _Checked(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
 
 class SearchSettings(_Checked, frozen=True):
     beam: Annotated[int, Meta(ge=1, le=10_000)] = 200
-    distortion_limit: Annotated[int, Meta(ge=0, le=62)] = 6
-    table_limit: Annotated[int, Meta(ge=1, le=1_000_000)] = 20
-    margin: Annotated[float, Meta(gt=0)] = 1000.0
+    distortion_limit: Annotated[int, Meta(ge=0, le=LONGEST_JUMP)] = 6
+    table_limit: Annotated[int, Meta(ge=1, le=MOST_OPTIONS)] = 20
+    margin: Annotated[float, Meta(gt=0)] = 12.0
 
 
 class TuningSettings(_Checked, frozen=True):
-    rounds: Annotated[int, Meta(ge=0, le=100)] = 7
-    beam: Annotated[int, Meta(ge=1, le=10_000)] = 60
+    rounds: Annotated[int, Meta(ge=0, le=100)] = 5
     nbest: Annotated[int, Meta(ge=2, le=2_000)] = 100
     held_out: Annotated[int, Meta(ge=0)] = 1000
 
@@ -43,7 +48,7 @@ class TuningSettings(_Checked, frozen=True):
 class Settings(_Checked, frozen=True):
     preset: Preset = "default"
     seed: Annotated[int, Meta(ge=0)] = 0
-    longest_sentence: Annotated[int, Meta(ge=1, le=4_000)] = 200
+    longest_sentence: Annotated[int, Meta(ge=1, le=LONGEST_ALIGNED)] = 200
     filter_pairs: bool = True
     symmetrize: Symmetrization = "posterior"
     longest_phrase: Annotated[int, Meta(ge=1, le=7)] = 5
@@ -51,6 +56,15 @@ class Settings(_Checked, frozen=True):
     lm_prune: tuple[Annotated[int, Meta(ge=0)], ...] = ()
     search: SearchSettings = SearchSettings()
     tuning: TuningSettings = TuningSettings()
+
+    def __post_init__(self) -> None:
+        check_pruning(self.lm_prune, self.lm_order)
+
+
+def check_pruning(thresholds: Sequence[int], order: int) -> None:
+    """An n-gram may be kept only if its shorter parts are."""
+    if len(thresholds) > order or any(high < low for low, high in pairwise([0, *thresholds])):
+        raise InputError("Give at most one pruning threshold for each order, and none below the one before: 0 0 1, say.")
 
 
 def read_settings(path: str | os.PathLike[str]) -> Settings:

@@ -11,6 +11,8 @@ from dragoman.jit import helper, vector_helper
 
 # Jumps from -REACH to NEAR - REACH - 1 columns have a probability each. Longer ones share the one at index NEAR.
 REACH, NEAR = 7, 16
+JUMP_COLUMNS = NEAR + 2  # the last is working room
+_TENSION = 4.0
 _PAD = NEAR  # zeros on both sides of a row of the lattice, so that no window needs a bounds check
 
 
@@ -24,14 +26,14 @@ def jump_index(distance: int) -> int:
 
 
 @vector_helper
-def model_one(odds: np.ndarray, unlinked: np.ndarray, tension: float) -> float:
-    """IBM Model 1, drawn towards the diagonal by `tension`."""
+def model_one(odds: np.ndarray, unlinked: np.ndarray) -> float:
+    """IBM Model 1, drawn towards the diagonal."""
     rows, columns = odds.shape
     log_odds = 0.0
     for row in range(rows):
         total = prior_total = np.float32(0)
         for column in range(columns):
-            prior = np.float32(1 / (1 + tension * abs((row + 0.5) / rows - (column + 0.5) / columns)))
+            prior = np.float32(1 / (1 + _TENSION * abs((row + 0.5) / rows - (column + 0.5) / columns)))
             odds[row, column] *= prior
             total += odds[row, column]
             prior_total += prior

@@ -13,9 +13,14 @@ from dragoman.text.tokenizer import APOSTROPHES, JOINER
 
 # A word stands at several levels, from coarse to fine: the first letters of its romanisation, then the whole word.
 STEM_LENGTHS = (3, 5)
-LEVELS = len(STEM_LENGTHS) + 1
+WORD_LEVEL = len(STEM_LENGTHS)
+LEVELS = WORD_LEVEL + 1
+_LEVEL_BITS = 2
 _GRADES = 8
 LIKENESSES = 2 * _GRADES * _GRADES
+# By the number of bits in two signatures together, and the number that they share.
+_GRADE = np.minimum(2 * (_GRADES - 1) * np.arange(65) // np.arange(129).clip(1)[:, None], _GRADES - 1).astype(np.uint8)
+_ASSUMED_LINKS = 10.0  # the weight of the odds that are assumed before training
 _SHORT_PAIR = 10  # letter pairs in both words together; short words often look alike by chance
 
 # Letters that stand for each other between languages. Vowels and near-vowels have no group.
@@ -39,10 +44,14 @@ def describe(words: list[str]) -> Spellings:
     return spellings
 
 
+def level_of(keys: np.ndarray) -> np.ndarray:
+    return keys & ((1 << _LEVEL_BITS) - 1)
+
+
 def _romanize(text: str) -> np.ndarray:
     characters = np.frombuffer(text.encode("utf-32-le", "replace"), np.int32)
-    present = np.bincount(characters) > 0
-    roman = [anyascii(chr(code)).lower() for code in np.flatnonzero(present)]
+    present = np.bincount(characters, minlength=1) > 0
+    roman = ["\n" if code == LINE_FEED else "".join(anyascii(chr(code)).lower().split()) for code in np.flatnonzero(present)]
     table = Sentences.of([letters.strip("'`").encode() for letters in roman])
     return table.select((present.cumsum() - 1)[characters]).words
 
@@ -58,13 +67,13 @@ def likeness(first: np.ndarray, first_word: int, second: np.ndarray, second_word
     return ((size > _SHORT_PAIR) * _GRADES + by_letter) * _GRADES + by_sound
 
 
-def assumed_odds() -> np.ndarray:
-    """How much likelier a link is for each class of likeness, before the corpus has had its say."""
+def estimate_spelling_odds(likenesses: np.ndarray) -> np.ndarray:
+    """How much likelier a link is for each rarity and likeness, from the links that chance and the model gave them."""
     long, by_letter, by_sound = np.indices((2, _GRADES, _GRADES)).reshape(3, -1)
-    return np.exp(np.maximum(by_letter + by_sound - _GRADES + 1, 0) * (0.3 + 0.2 * long))
-
-
-_GRADE = np.minimum(2 * (_GRADES - 1) * np.arange(65) // np.arange(129).clip(1)[:, None], _GRADES - 1).astype(np.uint8)
+    assumed = np.exp(np.maximum(by_letter + by_sound - _GRADES + 1, 0) * (0.3 + 0.2 * long))
+    by_chance, linked = likenesses
+    expected = by_chance * (linked.sum(axis=1, keepdims=True) + 1) / (by_chance.sum(axis=1, keepdims=True) + 1)
+    return ((linked + _ASSUMED_LINKS) / (expected + _ASSUMED_LINKS / assumed)).astype(np.float32).ravel()
 
 
 @kernel
@@ -91,8 +100,8 @@ def _describe(folded: np.ndarray, roman: np.ndarray, stem_lengths: np.ndarray, s
                 sound_pairs |= 1 << (mix(previous_sound << 8 | sound) >> 25)
                 previous_sound = sound
         letter += 1
-        spellings.keys[word, LEVELS - 1] = code
+        spellings.keys[word, WORD_LEVEL] = code
         for level in range(LEVELS):
-            spellings.keys[word, level] = spellings.keys[word, level] << 2 | level
+            spellings.keys[word, level] = spellings.keys[word, level] << _LEVEL_BITS | level
         spellings.signatures[word, 0] = letter_pairs | 1 << (mix(previous << 8) >> 25)
         spellings.signatures[word, 1] = sound_pairs | 1 << (mix(previous_sound << 8) >> 25)

@@ -37,14 +37,6 @@ class CountedTrie(NamedTuple):
     def level(self, depth: int) -> slice:
         return slice(int(self.levels[depth]), int(self.levels[depth + 1]))
 
-    def spell(self, nodes: np.ndarray, depth: int) -> np.ndarray:
-        """The words of nodes that all lie at `depth`, a row each."""
-        words = np.empty((len(nodes), depth), np.int32)
-        for column in reversed(range(depth)):
-            words[:, column] = self.trie.words[nodes]
-            nodes = self.parents[nodes]
-        return words
-
 
 @helper
 def child(trie: Trie, node: int, word: int) -> int:
@@ -69,6 +61,13 @@ def count_ngrams(shards: Sequence[Sentences], depth: int, vocabulary_size: int, 
         return count_rows(windows(shard, np.arange(len(shard.words)), depth))
 
     return build_trie(workers.map(count_shard, shards), vocabulary_size, workers)
+
+
+def trie_of(sequences: Sentences, vocabulary_size: int, workers: Workers) -> CountedTrie:
+    """The trie of whole sequences, none of them empty."""
+    depth = int(sequences.lengths.max())
+    runs = workers.map(lambda shard: count_rows(windows(shard, shard.offsets[:-1], depth)), sequences.shards())
+    return build_trie(runs, vocabulary_size, workers)
 
 
 def windows(sentences: Sentences, starts: np.ndarray, width: int) -> np.ndarray:

@@ -1,19 +1,18 @@
 """From word ids to derivations. A decoder holds no working memory, so threads can share one."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.decode.derivations import Derivations, spell_out
-from dragoman.decode.features.dispatcher import gather_models, starting_weights
+from dragoman.decode.features.dispatcher import feature_names, gather_models
 from dragoman.decode.kbest import best_paths
 from dragoman.decode.options import rank_options
 from dragoman.decode.phrase_search import search
 from dragoman.grammar.rules import Candidates
 from dragoman.grammar.table import PhraseTable
-from dragoman.lm.automaton import Automaton
+from dragoman.lm.automaton import WordModel
 from dragoman.settings import SearchSettings
 from dragoman.text.corpus import Sentences
 
@@ -31,15 +30,12 @@ class Batch(NamedTuple):
 @dataclass(frozen=True)
 class Decoder:
     table: PhraseTable
-    language_model: Automaton
+    language_model: WordModel
     settings: SearchSettings
 
     @property
-    def starting_weights(self) -> dict[str, float]:
-        return starting_weights(self.table.score_names)
-
-    def weight_vector(self, weights: Mapping[str, float]) -> np.ndarray:
-        return np.array([weights[name] for name in self.starting_weights], np.float64)
+    def feature_names(self) -> list[str]:
+        return feature_names(self.table.score_names)
 
     def gather(self, sentences: Sentences, copies: np.ndarray) -> Batch:
         """`copies` gives, for each source position, the target word that a copy counts as in the language model."""

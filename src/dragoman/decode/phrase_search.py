@@ -83,8 +83,7 @@ def search(models: Models, weights: np.ndarray, options: Options, offsets: np.nd
     )
     forest = Forest(np.empty(len(options.spans) * beam, EDGE), np.empty(len(offsets) - 1, np.int32))
     future = estimate_future(options, offsets, limit)
-    # Weights mean the same at any scale, so the margin is measured in their size.
-    margin = settings.margin * float(np.median(np.abs(weights)))
+    margin = settings.margin * dispatcher.unit_of_score(weights)
     _search(models, weights, options, future, offsets, beam, limit, margin or np.inf, workspace, forest)
     return forest
 

@@ -98,7 +98,8 @@ def _decompress(path: FilePath) -> Iterator[bytes]:
     """Yield the file's bytes as they come, and an empty piece at its end."""
     try:
         with xopen(os.fspath(path), "rb", threads=0) as file:
-            while data := cast(BufferedIOBase, file).read1(_BLOCK_BYTES):
+            read = file.read if Path(path).is_file() else cast(BufferedIOBase, file).read1
+            while data := read(_BLOCK_BYTES):
                 yield data
     except OSError as error:
         raise InputError(f"Cannot read {name_of(path)}: {error.strerror or error}.") from None

@@ -10,7 +10,7 @@ from dragoman.counting.runs import Run, count_rows, merge
 from dragoman.counting.trie import Trie, count_ngrams, find_windows
 from dragoman.grammar.extraction import SOURCE, AlignedShard, extract, word_pair_rows
 from dragoman.grammar.lexicon import Lexicon, best_translations, estimate_lexicon
-from dragoman.grammar.scoring import SCORE_NAMES, Phrases, add_up, score_part
+from dragoman.grammar.scoring import SCORE_WEIGHTS, Phrases, add_up, score_part
 from dragoman.grammar.table import table_arrays
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays
@@ -53,7 +53,7 @@ def build_table(
                 rule_counts[nodes[0] : nodes[-1] + 1] = np.bincount(nodes - nodes[0])
             rules.append(scored)
             advance()
-    return table_arrays(source_trie, rule_counts, rules, SCORE_NAMES, longest)
+    return table_arrays(source_trie, rule_counts, rules, list(SCORE_WEIGHTS), longest)
 
 
 def _number_phrases(side: Sequence[Sentences], longest: int, words: int, workers: Workers) -> tuple[Trie, Phrases]:

@@ -13,18 +13,19 @@ from dragoman.grammar.rules import ORIENTATIONS, Origin, Rules
 from dragoman.jit import count_bits, helper, kernel, prefetch
 from dragoman.text.corpus import offsets_of
 
-SCORE_NAMES = (
-    "source-given-target",
-    "source-words-given-target",
-    "target-given-source",
-    "target-words-given-source",
-    "rarity",
-    "unlinked-source-words",
-    "unlinked-target-words",
-)
+# Each score with its weight before tuning: round figures, near what tuning finds for most languages.
+SCORE_WEIGHTS = {
+    "source-given-target": 0.45,
+    "source-words-given-target": 0.6,
+    "target-given-source": 0.7,
+    "target-words-given-source": 0.1,
+    "rarity": 0.2,
+    "unlinked-source-words": 0.0,
+    "unlinked-target-words": -0.3,
+}
 _INVERSE, _INVERSE_LEXICAL, _DIRECT, _DIRECT_LEXICAL, _RARITY, _UNLINKED_SOURCE, _UNLINKED_TARGET = range(7)
-# Orders a phrase's rules before there are tuned weights. It decides only which few dozen the search chooses among.
-_RANKING = np.array([0.3, 0.2, 1.0, 0.4, 0.5, 0.0, 0.0], np.float32)
+# Orders a phrase's rules in the table. It decides only which few dozen the search chooses among.
+_RANKING = np.array([0.3, 0.3, 1.0, 0.3, 0.5, 0.0, 0.0], np.float32)
 _MOST_DISCOUNTED = 0.99  # of a count: nothing is interpolated here, so something must be left
 MOST_RULES = 40  # for one source phrase
 _REORDERING_PRIOR = 2.0  # how many occurrences the corpus's overall orientations are worth
@@ -77,7 +78,7 @@ def score_part(
         np.empty(offsets[-1], np.int32),
         np.empty(offsets[-1], np.uint16),
         offsets,
-        np.empty((size, len(SCORE_NAMES)), np.float32),
+        np.empty((size, len(SCORE_WEIGHTS)), np.float32),
         np.log((pairs.orientations + prior) / (counts + _REORDERING_PRIOR)[:, None]),
         np.full(size, Origin.RULE, np.uint8),
     )

@@ -6,15 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from dragoman.counting.runs import Run, count_rows
-from dragoman.counting.trie import ABSENT, CountedTrie, build_trie, find, windows
+from dragoman.counting.trie import ABSENT, count_ngrams, find, trie_of
 from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath, name_of, read_blocks
 from dragoman.formats.scanning import blank, next_field, read_decimal, to_bytes
 from dragoman.jit import kernel
 from dragoman.lm.ngrams import MAX_ORDER, Ngrams, link_suffixes
 from dragoman.parallel import Workers
-from dragoman.text.corpus import Sentences
 from dragoman.text.interning import intern
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, UNKNOWN, Vocabulary
 
@@ -33,10 +31,10 @@ def read_arpa(path: FilePath, workers: Workers, encoding: str = "utf-8") -> tupl
     vocabulary = Vocabulary([word for word in text.types if word not in SYMBOLS])
     entries = text.sentences.renumber(encode_with_symbols(vocabulary, text.types))
 
-    counted = _trie_of(entries, len(vocabulary), workers, with_suffixes=False)
+    counted = trie_of(entries, len(vocabulary), workers)
     suffixes = link_suffixes(counted, workers)
     if (suffixes == ABSENT).any():  # SRILM's pruning leaves such gaps
-        counted = _trie_of(entries, len(vocabulary), workers, with_suffixes=True)
+        counted = count_ngrams(entries.shards(), counted.depth, len(vocabulary), workers)
         suffixes = link_suffixes(counted, workers)
 
     ngrams = Ngrams(counted, suffixes, np.full(len(suffixes), np.nan, np.float32), np.zeros(len(suffixes), np.float32))
@@ -65,15 +63,6 @@ def _refuse_kenlm_binary(path: Path) -> None:
         with path.open("rb") as file:
             if file.read(len(_KENLM_MAGIC)) == _KENLM_MAGIC:
                 raise InputError(f"{path} is a KenLM binary. Give the ARPA file that it was built from.")
-
-
-def _trie_of(entries: Sentences, vocabulary_size: int, workers: Workers, *, with_suffixes: bool) -> CountedTrie:
-    order = int(entries.lengths.max())
-
-    def count_shard(shard: Sentences) -> Run:
-        return count_rows(windows(shard, np.arange(len(shard.words)) if with_suffixes else shard.offsets[:-1], order))
-
-    return build_trie(workers.map(count_shard, entries.shards()), vocabulary_size, workers)
 
 
 def _sections(path: FilePath, encoding: str) -> Iterator[tuple[str, str, int]]:

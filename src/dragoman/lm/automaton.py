@@ -17,7 +17,7 @@ from dragoman.lm.ngrams import MAX_ORDER, Ngrams, chunks
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays, Bundle
 from dragoman.text.corpus import Sentences
-from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
+from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_END, SENTENCE_START
 
 NO_CONTEXT = 0
 # The columns of a cell. An arc holds (word, log probability, next state), a head (~slots, backoff, shorter state).
@@ -42,14 +42,29 @@ class Automaton(NamedTuple):
         return self._asdict()
 
     @staticmethod
-    def read(bundle: Bundle, vocabulary_size: int) -> "Automaton":
+    def read(bundle: Bundle, least_words: int = FIRST_WORD) -> "Automaton":
         cells = bundle.array("cells", np.int32, (None, 3))
         levels = bundle.offsets("levels", np.int64, len(cells))
         bundle.require(
-            2 <= len(levels) <= MAX_ORDER + 1 and levels[1] == vocabulary_size + 1 and _stays_inside(cells),
+            2 <= len(levels) <= MAX_ORDER + 1 and levels[1] > least_words and _stays_inside(cells),
             "its states are inconsistent",
         )
         return Automaton(cells, levels)
+
+
+class WordModel(NamedTuple):
+    """An automaton as a caller with a vocabulary of its own sees it."""
+
+    automaton: Automaton
+    word_map: np.ndarray  # int32: the automaton's id for each of the caller's words
+
+    def arrays(self) -> Arrays:
+        return {**self.automaton.arrays(), "word_map": self.word_map}
+
+    @staticmethod
+    def read(bundle: Bundle, words: int) -> "WordModel":
+        automaton = Automaton.read(bundle)
+        return WordModel(automaton, bundle.indices("word_map", automaton.vocabulary_size, words))
 
 
 @helper

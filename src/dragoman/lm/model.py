@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress, pairwise
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from dragoman.lm.automaton import Automaton, compile_automaton, score_words
 from dragoman.lm.kneser_ney import count_shard, estimate
 from dragoman.lm.ngrams import MAX_ORDER
 from dragoman.parallel import Workers
+from dragoman.settings import check_pruning
 from dragoman.store.bundle import Bundle, is_bundle, pack_strings, write_bundle
 from dragoman.text.corpus import Sentences, Text, offsets_of
 from dragoman.text.reading import to_text
@@ -41,7 +42,7 @@ class LineScores:
     @property
     def lines(self) -> np.ndarray:
         """The total of each line."""
-        totals = np.diff(np.append(0, self.tokens.cumsum(dtype=np.float64))[self.offsets])
+        totals = self.text.sentences.sums(self.tokens)
         return totals if self.ends is None else totals + self.ends
 
     def words(self) -> Iterator[list[tuple[str, float]]]:
@@ -114,6 +115,7 @@ class LanguageModel:
 
     def save(self, path: FilePath, *, threads: int | None = None) -> None:
         """Write ARPA text if the name ends in `.arpa` (perhaps compressed), and otherwise the mapped form."""
+        require_replaceable(path)
         with progress.step("Writing the model"):
             if plain_suffix(path) != ".arpa":
                 write_bundle(Path(path), _KIND, {"words": pack_strings(self.vocabulary.words), **self.automaton.arrays()})
@@ -123,12 +125,24 @@ class LanguageModel:
                     file.write(piece)
 
 
+def require_replaceable(path: FilePath) -> None:
+    """Refuse a path at which a model would overwrite something else, such as its own text."""
+    path = Path(path)
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    is_other_file = path.is_file() and path.stat().st_size > 0 and plain_suffix(path) != ".arpa" and not is_bundle(path)
+    if is_other_file or path.is_dir():
+        raise InputError(f"{path} exists and is not a language model. Choose another output path.")
+
+
 def load_language_model(path: FilePath, *, threads: int | None = None, encoding: str = "utf-8") -> LanguageModel:
     """Open a mapped model, or read an ARPA file."""
     if is_bundle(Path(path)):
         bundle = Bundle(Path(path), _KIND)
         vocabulary = Vocabulary(bundle.strings("words"))
-        return LanguageModel(vocabulary, Automaton.read(bundle, len(vocabulary)))
+        automaton = Automaton.read(bundle)
+        bundle.require(automaton.vocabulary_size == len(vocabulary), "its words do not match its states")
+        return LanguageModel(vocabulary, automaton)
     with Workers(threads) as workers, progress.step("Reading the ARPA file"):
         vocabulary, ngrams = read_arpa(path, workers, encoding)
         return LanguageModel(vocabulary, compile_automaton(ngrams, workers))
@@ -149,8 +163,7 @@ def build_language_model(
     """
     if not 1 <= order <= MAX_ORDER:
         raise InputError(f"The order must be from 1 to {MAX_ORDER}, not {order}.")
-    if len(prune) > order or any(high < low for low, high in pairwise([0, *prune])):
-        raise InputError("Give at most one pruning threshold for each order, and none below the one before: 0 0 1, say.")
+    check_pruning(prune, order)
     with progress.step("Reading the text"):
         tokens = to_text(read_blocks(text, encoding), tokenized=tokenized, joiners=False)
         vocabulary = Vocabulary([word for word in tokens.types if word not in SYMBOLS])

@@ -54,6 +54,16 @@ class Sentences(NamedTuple):
     def renumber(self, new_ids: np.ndarray) -> "Sentences":
         return Sentences(new_ids.take(self.words), self.offsets)
 
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """For each sentence, the sum of `values`, which has one number for each word."""
+        return np.diff(np.append(0, values.cumsum(dtype=np.result_type(values, np.int64)))[self.offsets])
+
+    def fingerprints(self) -> np.ndarray:
+        """A 64-bit hash of each sentence."""
+        hashes = np.zeros(self.size, np.int64)
+        _fingerprint(self, hashes)
+        return hashes
+
     def rows(self) -> list[list[int]]:
         words = self.words.tolist()
         return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
@@ -128,3 +138,11 @@ def _gather(words: np.ndarray, starts: np.ndarray, offsets: np.ndarray, gathered
     for row in range(len(starts)):
         for position in range(offsets[row + 1] - offsets[row]):
             gathered[offsets[row] + position] = words[starts[row] + position]
+
+
+@kernel
+def _fingerprint(sentences: Sentences, hashes: np.ndarray) -> None:
+    for row in range(len(hashes)):
+        for position in range(sentences.offsets[row], sentences.offsets[row + 1]):
+            mixed = (hashes[row] + sentences.words[position] + 1) * 0x2545F4914F6CDD1D
+            hashes[row] = mixed ^ (mixed >> 32 & 0xFFFFFFFF)

@@ -4,6 +4,7 @@ A token that touched its neighbour carries a joiner on that side: `(well-known)`
 `detokenize` restores any text exactly, up to Unicode composition (NFC) and the width of its spaces.
 """
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -53,6 +54,16 @@ def tokenize(text: str, *, joiners: bool = True) -> list[str]:
     """Split text into words, numbers and punctuation. Without `joiners` the result cannot be reversed."""
     tokens = [token for chunk in mark_quotations(text).split() for token in split_chunk(chunk)]
     return tokens if joiners else [bare(token) for token in tokens]
+
+
+def tokenize_lines(lines: Iterable[str], *, joiners: bool = True) -> list[str]:
+    """Each line's tokens, with spaces between them. Faster than `tokenize`, since no word is looked at twice."""
+
+    @functools.cache
+    def spaced(chunk: str) -> str:
+        return " ".join(split_chunk(chunk) if joiners else map(bare, split_chunk(chunk)))
+
+    return [" ".join(map(spaced, mark_quotations(line).split())) for line in lines]
 
 
 def detokenize(tokens: Iterable[str]) -> str:

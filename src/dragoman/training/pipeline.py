@@ -9,11 +9,11 @@ import numpy as np
 
 from dragoman import __version__, progress
 from dragoman.align.noise import find_misaligned
-from dragoman.decode.features.dispatcher import starting_weights
+from dragoman.decode.features.dispatcher import STARTING_WEIGHTS
 from dragoman.errors import InputError
 from dragoman.formats.bitext import read_with_references
 from dragoman.formats.lines import FilePath, Lines
-from dragoman.grammar.scoring import SCORE_NAMES
+from dragoman.grammar.scoring import SCORE_WEIGHTS
 from dragoman.parallel import Workers
 from dragoman.settings import Settings
 from dragoman.store.bundle import FORMAT_VERSION, Arrays, Bundle, pack_strings
@@ -157,7 +157,7 @@ def _untuned_manifest(corpus: TrainingCorpus, settings: Settings, languages: tup
         languages=languages,
         conventions=(source, target) if source and target else None,
         settings=settings,
-        weights=starting_weights(SCORE_NAMES),
+        weights=STARTING_WEIGHTS | SCORE_WEIGHTS,
     )
 
 

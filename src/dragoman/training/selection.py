@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from dragoman.text.corpus import Sentences, Text
+from dragoman.text.corpus import Text
 from dragoman.training.corpus import Side, TrainingCorpus
 
 _FEWEST_UNTRANSLATED_WORDS = 4  # shorter lines, such as names, are often rightly the same
@@ -25,11 +25,8 @@ class Verdict(IntEnum):
 
 def fingerprints(text: Text) -> np.ndarray:
     """A 64-bit hash of each line, blind to case."""
-    codes = np.fromiter((zlib.crc32(word.encode()) for word in "\n".join(text.types).casefold().split("\n")), np.int64)
-    offsets = text.sentences.offsets
-    positions = np.arange(offsets[-1]) - offsets[:-1].repeat(text.sentences.lengths)
-    mixed = (codes[text.sentences.words] + (positions << 32)) * 0x2545F4914F6CDD1D
-    return _sums(Sentences((mixed ^ mixed >> 31) * 0x2545F4914F6CDD1D, offsets))
+    folded = "\n".join(text.types).casefold().encode().split(b"\n")
+    return text.sentences.renumber(np.fromiter(map(zlib.crc32, folded), np.uint32).view(np.int32)).fingerprints()
 
 
 def judge_by_form(corpus: TrainingCorpus, prints: Sequence[np.ndarray], longest: int, filter_pairs: bool) -> np.ndarray:
@@ -65,7 +62,3 @@ def line_ranges(flags: np.ndarray) -> tuple[tuple[int, int], ...]:
     """The first and last line number of each run of flagged rows."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
     return tuple((start + 1, end) for start, end in edges.tolist())
-
-
-def _sums(rows: Sentences) -> np.ndarray:
-    return np.diff(np.append(0, rows.words.cumsum())[rows.offsets])

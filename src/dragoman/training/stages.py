@@ -10,7 +10,7 @@ from dragoman import __version__, progress
 from dragoman.align.estimation import train as train_aligner
 from dragoman.align.symmetrize import symmetrize
 from dragoman.grammar.building import build_table
-from dragoman.lm.automaton import compile_automaton
+from dragoman.lm.automaton import WordModel, compile_automaton
 from dragoman.lm.kneser_ney import count_shard, estimate
 from dragoman.parallel import Workers
 from dragoman.settings import Settings
@@ -96,8 +96,9 @@ class Stages:
         def build() -> Arrays:
             with progress.step("Building the language model"):
                 runs = self.workers.map(partial(count_shard, order=order), target.sentences(rows).shards())
-                ngrams, _ = estimate(runs, len(target.vocabulary), self.workers, prune)
-                return compile_automaton(ngrams, self.workers).arrays()
+                ngrams, kept = estimate(runs, len(target.vocabulary), self.workers, prune)
+                word_map = np.where(kept, kept.cumsum() - 1, UNKNOWN).astype(np.int32)
+                return WordModel(compile_automaton(ngrams, self.workers), word_map).arrays()
 
         return self.part(LANGUAGE_MODEL, build, rows, order, prune)
 

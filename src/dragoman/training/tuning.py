@@ -34,7 +34,7 @@ class TuningText(NamedTuple):
     references: Sequence[Sequence[str]]  # each as long as `source`
 
 
-def tune(
+def tune_model(
     model: FilePath,
     source: Lines,
     *references: Lines,
@@ -87,5 +87,5 @@ def tuned_manifest(model: Model, text: TuningText, tokenized: bool, settings: Tu
     target_words[offered] = vocabulary.encode(map(comparable, compress(model.target.spellings, offered)))
 
     indexed = index_references(rows, len(text.references), len(vocabulary), workers)
-    weights, rounds = tune_weights(model.decoder, model.manifest.weights, batches, indexed, settings, workers)
+    weights, rounds = tune_weights(model.decoder, model.manifest.weights, batches, indexed, settings, model.manifest.settings.seed, workers)
     return msgspec.structs.replace(model.manifest, weights=weights, tuning=tuple(rounds))

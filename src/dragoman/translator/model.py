@@ -14,7 +14,7 @@ from dragoman.decode.decoder import Decoder
 from dragoman.errors import InputError, ModelError
 from dragoman.formats.lines import FilePath
 from dragoman.grammar.table import PhraseTable
-from dragoman.lm.automaton import Automaton
+from dragoman.lm.automaton import WordModel
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Bundle
 from dragoman.store.folder import MANIFEST, open_part, read_manifest
@@ -45,9 +45,9 @@ class Model:
         self.source = Vocabulary(parts[WORDS].strings("source"))
         self.target = Vocabulary(parts[WORDS].strings("target"))
         table = PhraseTable.read(parts[TABLE], len(self.source), len(self.target))
-        self.decoder = Decoder(table, Automaton.read(parts[LANGUAGE_MODEL], len(self.target)), manifest.settings.search)
-        if list(manifest.weights) != list(self.decoder.starting_weights):
-            raise ModelError(f"{path / MANIFEST} must give these weights, in order: {', '.join(self.decoder.starting_weights)}.")
+        self.decoder = Decoder(table, WordModel.read(parts[LANGUAGE_MODEL], len(self.target)), manifest.settings.search)
+        if list(manifest.weights) != self.decoder.feature_names:
+            raise ModelError(f"{path / MANIFEST} must give these weights, in order: {', '.join(self.decoder.feature_names)}.")
 
     def translate(self, text: str, *, tokenized: bool = False, beam: int | None = None) -> Translation:
         """Translate a sentence, a paragraph or several lines. Line breaks are kept."""
@@ -84,6 +84,17 @@ class Model:
                 for results in workers.stream(translate, batches):
                     yield from results
 
+    def unknown_word_rate(self, lines: Iterable[str], *, tokenized: bool = False) -> float:
+        """The share of words that have no rule of their own. Numbers and punctuation are not counted."""
+        frontend = self.frontend(tokenized)
+        tokens = (token for line in lines for token in frontend.tokenize(line))
+        words = [frontend.encode(token)[0] for token in tokens if any(map(str.isalpha, token)) and not frontend.protects(token)]
+        return 1 - float(self.decoder.table.translates(np.array(words)).mean()) if words else 0.0
+
+    def tokenize(self, line: str) -> list[str]:
+        """The tokens that the model cuts a source line into, with their joiners."""
+        return self.frontend(False).tokenize(line)
+
     def info(self) -> dict[str, Any]:
         """What the model holds and how it was made, as plain data."""
         described = msgspec.to_builtins(self.manifest)
@@ -93,7 +104,7 @@ class Model:
             "features": sum(weight != 0 for weight in self.manifest.weights.values()),
             "source_words": len(self.source.words),
             "target_words": len(self.target.words),
-            "language_model_order": self.decoder.language_model.order,
+            "language_model_order": self.decoder.language_model.automaton.order,
             "bytes": sum(part.size for part in self._parts.values()),
             **described,
         }
@@ -128,7 +139,7 @@ class Model:
     ) -> list[list[Translation]]:
         by_line = [[tokens[piece] for piece in frontend.split(tokens)] for tokens in map(frontend.tokenize, lines)]
         sentences = [sentence for line in by_line for sentence in line]
-        weights = decoder.weight_vector(self.manifest.weights)
+        weights = np.array(list(self.manifest.weights.values()), np.float64)
         translated: list[list[Translation]] = []
         most = 2 * _batch_words(decoder, nbest)  # so only a very long line is cut again
         for rows in shard_rows(np.array(list(map(len, sentences))), most=most, least=most):

@@ -96,7 +96,7 @@ class RawText(Frontend):
         tokens, anchors, origins = output
         style = self.target_style
         words = [token for token in source if token.lower() != token.upper() and slot_of(token) is None]
-        if all(map(str.isupper, words)) and any(len(word) > 1 and self._is_raised(word) for word in words):
+        if all(map(str.isupper, words)) and any(_is_shouted(word) and self._is_raised(word) for word in words):
             for place, origin in enumerate(origins):
                 if origin == "rule":
                     tokens[place] = style.upper(tokens[place])
@@ -104,7 +104,7 @@ class RawText(Frontend):
         first = next((place for place, token in enumerate(source) if token[0].isalnum()), 0)
         for raised in (place for place in range(first, len(source)) if self._is_raised(source[place])):
             linked = [place for place, anchor in enumerate(anchors) if anchor == raised and origins[place] == "rule"]
-            if len(source[raised]) > 1 and source[raised].isupper():
+            if _is_shouted(source[raised]):
                 for place in linked:
                     tokens[place] = style.upper(tokens[place])
             elif raised > first and not source[raised - 1][0].isalnum():
@@ -138,3 +138,7 @@ def _as_copy(token: str) -> str:
     """Copied punctuation keeps its spacing. A copied word must not stick to a translated one."""
     word = token.strip(JOINER)
     return word if word[0].isalnum() or slot_of(word) else token
+
+
+def _is_shouted(token: str) -> bool:
+    return token.isupper() and sum(map(str.isalpha, token)) > 1

@@ -44,6 +44,10 @@ def bleu(totals: np.ndarray) -> float:
     return float(100 * np.exp(np.log(precisions).mean() + brevity))
 
 
+def length_ratio(totals: np.ndarray) -> float:
+    return float(totals[LENGTH] / totals[REFERENCE_LENGTH])
+
+
 @kernel
 def _statistics(
     references: References,

@@ -7,43 +7,38 @@ import numpy as np
 from scipy.optimize import minimize
 
 from dragoman.parallel import Workers
-from dragoman.tune.bleu import LENGTH, REFERENCE_LENGTH
+from dragoman.tune.bleu import length_ratio
 from dragoman.tune.expected_bleu import expectations, outcomes
 from dragoman.tune.pool import Pool
 
-H = dict(shrink=1e-4, trust=1e-3, steps=30, stiff=5.0, ratio=1.0)
+# Costs in log BLEU. Candidates say little about weights far from those that found them, so moving costs something.
+_COST_OF_MOVING = 0.01
+_COST_OF_SIZE = 0.0005
+_COST_OF_WRONG_LENGTH = 5.0
+# The brevity penalty has slope 1 on one side of the right length and 0 on the other.
+_BREVITY_SLOPE = 0.5
+_MOST_EVALUATIONS = 25
+_LENGTH_STEPS = 0.25 / 2 ** np.arange(7)
 
 
 def improve(pools: Sequence[Pool], weights: np.ndarray, free: np.ndarray, word_penalty: int, workers: Workers) -> np.ndarray:
     """Change the `free` weights to raise expected BLEU, with the output as long as the references."""
-    sentences = sum(len(pool.by_sentence) - 1 for pool in pools)
-    totals = sum(workers.map(partial(Pool.best, weights=weights), pools))
-    shards = workers.map(partial(outcomes, totals=totals), pools)
-    # In units of each feature's spread, one penalty suits them all.
-    spreads = 3.0
-    start = weights[free] * spreads
 
-    def with_free(scaled: np.ndarray) -> np.ndarray:
-        changed = weights.copy()
-        changed[free] = scaled / spreads
-        return changed
+    def best(vector: np.ndarray) -> np.ndarray:
+        return np.sum(workers.map(partial(Pool.best, weights=vector), pools), axis=0)
 
-    def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        gain, excess = sum(workers.map(partial(expectations, with_free(scaled)), shards))
-        value = -gain[-1] - excess[-1] * 0.5 + H["stiff"] * excess[-1] ** 2
-        gradient = (-gain - excess * 0.5 + 2 * H["stiff"] * excess[-1] * excess)[:-1][free] / spreads
-        value += H["shrink"] * scaled @ scaled + H["trust"] * (scaled - start) @ (scaled - start)
-        gradient += 2 * H["shrink"] * scaled + 2 * H["trust"] * (scaled - start)
-        return 100 * value, 100 * gradient
+    def loss(vector: np.ndarray) -> tuple[float, np.ndarray]:
+        gain, excess = np.sum(workers.map(partial(expectations, vector), shards), axis=0)
+        moved, size = vector - weights, vector * free
+        value = -gain[-1] - _BREVITY_SLOPE * excess[-1] + _COST_OF_WRONG_LENGTH * excess[-1] ** 2
+        value += _COST_OF_MOVING * (moved**2).sum() + _COST_OF_SIZE * (size**2).sum()
+        gradient = (-gain + (2 * _COST_OF_WRONG_LENGTH * excess[-1] - _BREVITY_SLOPE) * excess)[:-1]
+        gradient += 2 * _COST_OF_MOVING * moved + 2 * _COST_OF_SIZE * size
+        return value, gradient * free
 
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": H["steps"], "ftol": 1e-5})
-    return _fit_length(pools, with_free(best.x), word_penalty, workers)
-
-
-def _fit_length(pools: Sequence[Pool], weights: np.ndarray, word_penalty: int, workers: Workers) -> np.ndarray:
-    """Users get the best candidate, not the expected one. Bisect the word penalty until its length is right."""
-    weights = weights.copy()
-    for step in 0.25 / 2 ** np.arange(7):
-        totals = sum(workers.map(partial(Pool.best, weights=weights), pools))
-        weights[word_penalty] += step * np.sign(totals[LENGTH] - H["ratio"] * totals[REFERENCE_LENGTH])
-    return weights
+    shards = workers.map(partial(outcomes, totals=best(weights)), pools)
+    improved = minimize(loss, weights, jac=True, method="L-BFGS-B", options={"maxfun": _MOST_EVALUATIONS, "ftol": 1e-6}).x
+    # Users get the best candidate, not the expected one, so the length is set for that.
+    for step in _LENGTH_STEPS:
+        improved[word_penalty] += step * np.sign(length_ratio(best(improved)) - 1)
+    return improved

@@ -40,12 +40,9 @@ class Pool(NamedTuple):
         _choose(self, weights.astype(np.float32), chosen)
         return self.statistics[chosen].sum(axis=0, dtype=np.float64)
 
-    def spread(self) -> np.ndarray:
-        """Each feature's variance among a sentence's candidates, summed over sentences."""
-        starts, sizes = self.by_sentence[:-1], np.diff(self.by_sentence)[:, None]
-        centred = self.features - self.features[starts].repeat(sizes.ravel(), axis=0)
-        variances = np.add.reduceat(centred**2, starts) / sizes - (np.add.reduceat(centred, starts) / sizes) ** 2
-        return variances.sum(axis=0)
+    def first(self) -> np.ndarray:
+        """The summed statistics of each sentence's first candidate."""
+        return self.statistics[self.by_sentence[:-1]].sum(axis=0, dtype=np.float64)
 
 
 @vector_helper

@@ -1,7 +1,7 @@
 """Rounds of translating the tuning text and improving the weights."""
 
 import importlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -13,15 +13,19 @@ import numpy as np
 from dragoman import progress
 from dragoman.decode.decoder import Batch, Decoder
 from dragoman.decode.derivations import Derivations
+from dragoman.decode.features.dispatcher import unit_of_score
 from dragoman.decode.features.penalties import COPY_PENALTY, WORD_PENALTY
 from dragoman.parallel import Workers
 from dragoman.settings import TuningSettings
 from dragoman.text.corpus import Sentences
-from dragoman.tune.bleu import LENGTH, REFERENCE_LENGTH, References, bleu, statistics
+from dragoman.tune.bleu import References, bleu, length_ratio, statistics
 from dragoman.tune.pool import Pool
 
-X = dict(beam=12, nbest=8, first=3, later=0, until=3, noise=0.5, seed=0)
 _POOLS = 8  # few, since every step of the optimiser visits each
+_SCOUT_BEAM, _SCOUT_NBEST, _SCOUTING_ROUNDS = 12, 8, 2
+_NOISE = 0.25
+_LENGTH_STEPS = 1.0, 0.5, 0.25, 0.125
+_CLEARLY_WORSE = 0.98
 
 
 class TuningBatch(NamedTuple):
@@ -43,48 +47,54 @@ def tune_weights(
     batches: Sequence[TuningBatch],
     references: References,
     settings: TuningSettings,
+    seed: int,
     workers: Workers,
 ) -> tuple[dict[str, float], list[Round]]:
-    """Return the tuned weights, and the rounds from the starting weights to those."""
-    names = list(decoder.starting_weights)
-    free = np.array([name != COPY_PENALTY for name in names])
-    quick = replace(decoder, settings=decoder.settings.changed(beam=min(settings.beam, decoder.settings.beam)))
-    groups = list(pairwise(np.unique(np.linspace(0, len(batches), _POOLS + 1).astype(int))))
+    """Return the tuned weights, and the rounds that led to them."""
+    free = np.array([name != COPY_PENALTY for name in weights])
+    word_penalty = list(weights).index(WORD_PENALTY)
+    scout = replace(decoder, settings=decoder.settings.changed(beam=min(_SCOUT_BEAM, decoder.settings.beam)))
+    groups = [slice(*ends) for ends in pairwise(np.unique(np.linspace(0, len(batches), _POOLS + 1).astype(int)))]
+    unmerged: list[list[Pool]] = []
 
-    scout = replace(decoder, settings=decoder.settings.changed(beam=X["beam"]))
-    usual = np.abs(decoder.weight_vector(decoder.starting_weights)) * free
+    def translate(searcher: Decoder, nbest: int, vectors: Iterable[np.ndarray]) -> Round:
+        """Translate each batch with its own weights, and keep the candidates."""
+        found = workers.map(partial(_candidates, searcher, references, nbest), vectors, batches)
+        unmerged.append(workers.map(Pool.join, [found[group] for group in groups]))
+        totals = np.sum([pool.first() for pool in unmerged[-1]], axis=0)
+        return Round(round(bleu(totals), 2), round(length_ratio(totals), 3))
 
-    def explore(vector: np.ndarray, number: int, item: TuningBatch) -> Pool:
-        pool = candidates(vector, settings.nbest, item)
-        random = np.random.default_rng([X["seed"], number, item.first_sentence])
-        others = []
-        for _ in range(X["first"] if number == 0 else X["later"] if number < X["until"] else 0):
-            noise = random.normal(size=len(vector)) * usual * X["noise"] * np.abs(vector[0]) / usual[0]
-            others += [candidates(vector + sign * noise, X["nbest"], item, scout) for sign in (1, -1)]
-        return pool, others
-
-    def candidates(vector: np.ndarray, nbest: int, item: TuningBatch, quick=quick) -> Pool:
-        found = quick.decode(item.batch, vector, nbest)
-        rows = statistics(references, item.first_sentence, found.by_sentence, item.spell(found))
-        return Pool(found.by_sentence, found.features.astype(np.float32), rows)
-
-    def measure(found: Sequence[Pool]) -> Round:
-        totals = sum(pool.statistics[pool.by_sentence[:-1]].sum(axis=0, dtype=np.float64) for pool in found)
-        return Round(round(bleu(totals), 2), round(float(totals[LENGTH] / totals[REFERENCE_LENGTH]), 3))
-
-    vectors, rounds, pools = [decoder.weight_vector(weights)], [], []
-    with progress.step("Tuning", settings.rounds + 1) as advance:
-        for number in range(settings.rounds):
-            pending = [workers.submit(explore, vectors[-1], number, item) for item in batches]
-            optimizer = importlib.import_module("dragoman.tune.optimizer")  # SciPy loads while the threads search
-            found, others = zip(*[future.result() for future in pending])
-            rounds.append(measure(found))
-            new = [[Pool.join(x[start:end]) for x in (found, *zip(*others))] for start, end in groups]
-            pools = workers.map(Pool.merge, [[pool, *x] for pool, x in zip(pools, new)] if pools else new)
-            vectors.append(optimizer.improve(pools, vectors[-1], free, names.index(WORD_PENALTY), workers))
+    # The noise and the optimiser's costs assume weights of the usual size.
+    vector = np.array(list(weights.values()))
+    vector[free] /= unit_of_score(vector) or 1
+    vectors, rounds = [], []
+    with progress.step("Tuning", settings.rounds + 2) as advance:
+        # The best few translations under one set of weights differ too little to show what other weights would do.
+        # So narrow searches first find the right length, then try weights all around.
+        loading = workers.submit(importlib.import_module, "dragoman.tune.optimizer")  # SciPy is slow to import
+        for step in _LENGTH_STEPS:
+            vector[word_penalty] += step * np.sign(translate(scout, 1, [vector] * len(batches)).length_ratio - 1)
+        random = np.random.default_rng(seed)
+        for _ in range(_SCOUTING_ROUNDS):
+            noise = random.normal(0, _NOISE, (len(batches), len(vector))) * free
+            translate(scout, _SCOUT_NBEST, vector + noise)
+            translate(scout, _SCOUT_NBEST, vector - noise)
+        advance()
+        for number in range(settings.rounds + 1):
+            is_last = number == settings.rounds
+            vectors.append(vector)
+            rounds.append(translate(decoder, 1 if is_last else settings.nbest, [vector] * len(batches)))
+            if not is_last:
+                unmerged[:] = [workers.map(Pool.merge, zip(*unmerged, strict=True))]
+                vector = loading.result().improve(unmerged[0], vector, free, word_penalty, workers)
             advance()
-        rounds.append(measure(workers.map(partial(candidates, vectors[-1], 1), batches)))
-    # Later rounds know more, and the best score among them is mostly luck. So the last wins unless it is clearly worse.
-    good_enough = max(0.97 * max(round_.bleu for round_ in rounds), rounds[0].bleu)
+    # Later rounds know more, and which of them scores best is mostly luck. So the last wins unless it is clearly worse.
+    good_enough = _CLEARLY_WORSE * max(round_.bleu for round_ in rounds)
     chosen = max(index for index, round_ in enumerate(rounds) if round_.bleu >= good_enough)
-    return dict(zip(names, vectors[chosen].tolist(), strict=True)), rounds
+    return dict(zip(weights, vectors[chosen].tolist(), strict=True)), rounds[: chosen + 1]
+
+
+def _candidates(decoder: Decoder, references: References, nbest: int, weights: np.ndarray, item: TuningBatch) -> Pool:
+    found = decoder.decode(item.batch, weights, nbest)
+    rows = statistics(references, item.first_sentence, found.by_sentence, item.spell(found))
+    return Pool(found.by_sentence, found.features.astype(np.float32), rows)

@@ -15,10 +15,11 @@ from dragoman.decode.features import distortion, language_model, penalties, reor
 from dragoman.decode.features.scoring import Sheet, Step
 from dragoman.grammar.rules import Rules
 from dragoman.jit import helper
-from dragoman.lm.automaton import Automaton, expect, start_state
+from dragoman.lm.automaton import WordModel, expect, start_state
 
 _WEIGHTS = language_model.WEIGHTS, distortion.WEIGHTS, reordering.WEIGHTS, penalties.WEIGHTS
 _LANGUAGE_MODEL, _DISTORTION, _REORDERING, _PENALTIES, _TABLE = accumulate(map(len, _WEIGHTS), initial=0)
+STARTING_WEIGHTS = {name: weight for weights in _WEIGHTS for name, weight in weights.items()}
 STATE_WIDTH = 2
 _LANGUAGE_MODEL_CELL, _REORDERING_CELL = range(STATE_WIDTH)
 
@@ -30,14 +31,18 @@ class Models(NamedTuple):
     language_model: language_model.Notes
 
 
-def starting_weights(table_scores_names: Sequence[str]) -> dict[str, float]:
-    """Every feature's name, in the order of the weight vector, with its weight before tuning."""
-    fixed = {name: weight for weights in _WEIGHTS for name, weight in weights.items()}
-    return fixed | dict.fromkeys(table_scores_names, table_scores.WEIGHT)
+def feature_names(table_score_names: Sequence[str]) -> list[str]:
+    """Every feature, in the order of the weight vector."""
+    return [*STARTING_WEIGHTS, *table_score_names]
 
 
-def gather_models(rules: Rules, automaton: Automaton) -> Models:
-    return Models(rules, language_model.make_notes(automaton, rules))
+def unit_of_score(weights: np.ndarray) -> float:
+    """Weights mean the same at any scale. This measures theirs: about what one nat of the language model is worth."""
+    return float(max(abs(weights[_LANGUAGE_MODEL]), 2 * np.median(np.abs(weights))))
+
+
+def gather_models(rules: Rules, words: WordModel) -> Models:
+    return Models(rules, language_model.make_notes(words, rules))
 
 
 @helper

@@ -3,7 +3,7 @@
 from dragoman.decode.features.scoring import Sheet, Step, credit
 from dragoman.jit import count_bits, helper
 
-WEIGHTS = {"distortion": 0.3}
+WEIGHTS = {"distortion": 0.55}
 
 
 @helper

@@ -8,10 +8,11 @@ import numpy as np
 from dragoman.decode.features.scoring import Sheet, Step, credit
 from dragoman.grammar.rules import Rules
 from dragoman.jit import helper
-from dragoman.lm.automaton import NO_CONTEXT, Automaton, advance
+from dragoman.lm.automaton import NO_CONTEXT, Automaton, WordModel, advance
 from dragoman.text.vocabulary import SENTENCE_END
 
-WEIGHTS = {"language-model": 0.5}
+NAME = "language-model"
+WEIGHTS = {NAME: 1.1}
 _LN_10 = math.log(10)
 
 
@@ -19,12 +20,14 @@ class Notes(NamedTuple):
     """Each rule's words scored without context, by word of `Rules.words`."""
 
     automaton: Automaton
+    words: np.ndarray  # int32: the automaton's id
     states: np.ndarray  # int64: the state after the word
     remainders: np.ndarray  # float32: the score of the rule's words after it
 
 
-def make_notes(automaton: Automaton, rules: Rules) -> Notes:
-    return Notes(automaton, np.empty(len(rules.words), np.int64), np.empty(len(rules.words), np.float32))
+def make_notes(model: WordModel, rules: Rules) -> Notes:
+    size = len(rules.words)
+    return Notes(model.automaton, model.word_map[rules.words], np.empty(size, np.int64), np.empty(size, np.float32))
 
 
 @helper
@@ -33,7 +36,7 @@ def prepare_rule(notes: Notes, rules: Rules, rule: int) -> float:
     start, end = rules.offsets[rule], rules.offsets[rule + 1]
     state, total = NO_CONTEXT, 0.0
     for place in range(start, end):
-        notes.remainders[place], state = advance(notes.automaton, state, rules.words[place])
+        notes.remainders[place], state = advance(notes.automaton, state, notes.words[place])
         notes.states[place] = state
     for place in range(end - 1, start - 1, -1):
         notes.remainders[place], total = total, total + notes.remainders[place]
@@ -45,7 +48,7 @@ def extend(notes: Notes, rules: Rules, sheet: Sheet, feature: int, step: Step, s
     end = rules.offsets[step.rule + 1]
     total = 0.0
     for place in range(rules.offsets[step.rule], end):
-        logprob, state = advance(notes.automaton, state, rules.words[place])
+        logprob, state = advance(notes.automaton, state, notes.words[place])
         total += logprob
         if state == notes.states[place]:  # the context has stopped mattering
             total, state = total + notes.remainders[place], notes.states[end - 1]

@@ -5,7 +5,7 @@ from dragoman.grammar.rules import Origin, Rules
 from dragoman.jit import helper
 
 WORD_PENALTY, COPY_PENALTY = "word-penalty", "copy-penalty"
-WEIGHTS = {WORD_PENALTY: -1.0, "phrase-penalty": 0.2, COPY_PENALTY: 1.0}
+WEIGHTS = {WORD_PENALTY: -1.3, "phrase-penalty": 0.0, COPY_PENALTY: 1.0}
 _COPIED = int(Origin.COPIED)
 
 

@@ -7,9 +7,9 @@ from dragoman.grammar.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP, 
 from dragoman.jit import helper
 
 WEIGHTS = {
-    f"{orientation}-{neighbour}": 0.3
+    f"{orientation}-{neighbour}": weight
     for neighbour in ("previous", "next")
-    for orientation in ("monotone", "swap", "discontinuous")
+    for orientation, weight in [("monotone", 0.8), ("swap", 0.3), ("discontinuous", 0.45)]
 }
 
 

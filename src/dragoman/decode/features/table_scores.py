@@ -6,8 +6,6 @@ from dragoman.decode.features.scoring import Sheet, credit
 from dragoman.grammar.rules import Rules
 from dragoman.jit import helper
 
-WEIGHT = 0.2
-
 
 @helper
 def score_rule(rules: Rules, sheet: Sheet, first: int, rule: int) -> float:

@@ -1,0 +1,51 @@
+"""Progress, notes and summaries, all on standard error."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from dragoman import progress
+
+log = logging.getLogger("dragoman")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # looked up now, since a progress bar redirects it
+
+
+@contextmanager
+def reporting(*, quiet: bool) -> Iterator[None]:
+    with ExitStack() as stack:
+        log.addHandler(notes := _Notes())
+        stack.callback(log.removeHandler, notes)
+        log.setLevel(logging.WARNING if quiet else logging.INFO)
+        if not quiet:
+            stack.enter_context(progress.shown_by(_bar if sys.stderr.isatty() else _line))
+        yield
+
+
+def table(rows: Iterable[tuple[str, object]]) -> str:
+    rows = list(rows)
+    width = max(len(label) for label, _ in rows)
+    return "\n".join(f"{label:<{width}}  {value}" for label, value in rows)
+
+
+@contextmanager
+def _line(name: str, total: int | None) -> Iterator[progress.Advance]:
+    start = time.perf_counter()
+    yield lambda: None
+    log.info("%s: %.1f s", name, time.perf_counter() - start)
+
+
+@contextmanager
+def _bar(name: str, total: int | None) -> Iterator[progress.Advance]:
+    from rich.console import Console  # slow to import, and only terminals need it
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = "{task.description}", BarColumn(), TimeElapsedColumn()
+    with _line(name, total), Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(name, total=total)
+        yield lambda: bar.advance(task)

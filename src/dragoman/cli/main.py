@@ -1,0 +1,58 @@
+"""The entry point: runs one command, and turns its failures into messages and exit codes."""
+
+import contextlib
+import gc
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from dragoman.cli.arguments import build_parser
+from dragoman.errors import DragomanError
+
+_FAILED, _INTERRUPTED = 1, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    try:
+        # Imported here, so that `--help` and mistakes in the arguments are answered at once.
+        from dragoman.cli.display import reporting
+
+        module, _, function = options.handler.partition(":")
+        with reporting(quiet=options.quiet):
+            getattr(importlib.import_module(f"dragoman.cli.{module}"), function)(options)
+            sys.stdout.flush()
+    except BrokenPipeError:  # the reader has all that it wanted
+        return 0
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except DragomanError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+    except MemoryError:
+        return _fail("Out of memory. Use less text, fewer --threads or a narrower --beam.")
+    return 0
+
+
+def run() -> NoReturn:
+    """Run as the process's one job."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we need no BLAS, and its idle threads spin on our cores
+    gc.set_threshold(100_000, 50, 100)  # imports and vocabularies make many objects, and next to no cycles
+    sys.setswitchinterval(0.0005)  # a thread that returns from a kernel should not wait long to start the next
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    status = main()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(status)  # waits neither for kernels that still run after Ctrl-C, nor for LLVM to be torn down
+
+
+def _fail(message: str) -> int:
+    print(f"dragoman: {message}", file=sys.stderr)
+    return _FAILED

@@ -1,0 +1,29 @@
+"""`dragoman evaluate`."""
+
+from argparse import Namespace
+
+import msgspec
+
+import dragoman
+from dragoman.cli.summaries import describe_evaluation
+
+
+def evaluate(options: Namespace) -> None:
+    common = {"lowercase": options.lowercase, "metrics": options.metrics, "encoding": options.encoding}
+    if options.hypotheses is not None:
+        evaluation = dragoman.evaluate_hypotheses(options.hypotheses, *options.files, baseline=options.baseline, **common)
+    elif len(options.files) < 3:
+        raise dragoman.InputError("Give MODEL SOURCE REFERENCE, or --hypotheses FILE REFERENCE.")
+    else:
+        model, source, *references = options.files
+        evaluation = dragoman.evaluate(
+            dragoman.load(model),
+            source,
+            *references,
+            baseline=options.baseline and dragoman.load(options.baseline),
+            tokenized=options.tokenized,
+            beam=options.beam,
+            threads=options.threads,
+            **common,
+        )
+    print(msgspec.json.encode(evaluation).decode() if options.json else describe_evaluation(evaluation))

@@ -1,0 +1,66 @@
+"""Models and scores, put into words."""
+
+from typing import TYPE_CHECKING
+
+from dragoman.cli.display import table
+
+if TYPE_CHECKING:
+    from dragoman.evaluation import Evaluation
+    from dragoman.translator.manifest import TrainingReport
+    from dragoman.translator.model import Model
+
+_RANGES_SHOWN = 12
+
+
+def describe_model(model: "Model") -> str:
+    info, manifest = model.info(), model.manifest
+    rows: list[tuple[str, object]] = [("Model", f"{model.path} ({info['bytes'] / 1e6:,.1f} MB, {manifest.made_by})")]
+    if manifest.languages:
+        rows.append(("Languages", " to ".join(manifest.languages)))
+    if manifest.training:
+        rows += _describe_training(manifest.training)
+    rows += [
+        ("Words", f"{info['source_words']:,} source, {info['target_words']:,} target"),
+        ("Rules", f"{info['rules']:,}"),
+        ("Language model", f"order {info['language_model_order']}"),
+    ]
+    if manifest.tuning:
+        first, last = manifest.tuning[0], manifest.tuning[-1]
+        rows.append(("Tuning", f"BLEU {first.bleu:.2f} to {last.bleu:.2f} on tokens, length ratio {last.length_ratio:.3f}"))
+    elif manifest.training:
+        reason = "too few distinct pairs to hold out (give --dev)" if manifest.settings.tuning.rounds else "by the settings"
+        rows.append(("Tuning", f"skipped: {reason}"))
+    return table(rows)
+
+
+def describe_evaluation(evaluation: "Evaluation") -> str:
+    rows: list[tuple[str, object]] = []
+    for name, score in evaluation.scores.items():
+        versus = "" if score.baseline is None else f"  baseline {score.baseline:.2f}  p = {score.p_value:.3f}"
+        rows.append((name, f"{score.value:6.2f}{versus}  {score.signature}"))
+    rows.append(("Length ratio", f"{evaluation.length_ratio:6.2f}"))
+    if evaluation.unknown_word_rate is not None:
+        rows.append(("Unknown words", f"{100 * evaluation.unknown_word_rate:6.2f}%"))
+    return table(rows)
+
+
+def _describe_training(report: "TrainingReport") -> list[tuple[str, object]]:
+    left_out = {
+        "with an empty side": report.empty,
+        "too long": report.too_long,
+        "also in the tuning text": report.in_tuning_text,
+        "untranslated": report.untranslated,
+        "not translations of each other": report.misaligned,
+    }
+    longest = sorted(sorted(report.suspect_lines, key=lambda lines: lines[0] - lines[1])[:_RANGES_SHOWN])
+    suspects = [f"{first}" if first == last else f"{first}-{last}" for first, last in longest]
+    if unshown := len(report.suspect_lines) - len(longest):
+        suspects.append(f"and {unshown:,} more (see `dragoman info --json`)")
+    rows = {
+        "Pairs": f"{report.pairs_used:,} used of {report.pairs_read:,}",
+        "Left out": ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count),
+        "Suspect lines": ", ".join(suspects),
+        "Lexicon": report.lexicon_entries and f"{report.lexicon_entries:,} entries",
+        "Target text": report.target_text_lines and f"{report.target_text_lines:,} lines",
+    }
+    return [(label, value) for label, value in rows.items() if value]

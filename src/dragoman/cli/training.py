@@ -1,0 +1,60 @@
+"""The commands that write a model."""
+
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+import dragoman
+from dragoman.cli.display import log, table
+from dragoman.cli.summaries import describe_evaluation, describe_model
+
+_DEMO_EXAMPLES = 6
+
+
+def train(options: Namespace) -> None:
+    settings = dragoman.read_settings(options.config) if options.config else dragoman.Settings()
+    model = dragoman.train(
+        options.source,
+        options.target,
+        output=options.output,
+        dev=options.dev,
+        languages=options.languages and tuple(options.languages),
+        lexicon=options.lexicon,
+        target_text=options.target_text,
+        alignments=options.alignments,
+        tokenized=options.tokenized,
+        settings=settings.changed(preset=options.preset, seed=options.seed),
+        threads=options.threads,
+        encoding=options.encoding,
+    )
+    log.info("\n%s", describe_model(model))
+
+
+def tune(options: Namespace) -> None:
+    model = dragoman.tune_model(
+        options.model,
+        options.source,
+        *options.references,
+        tokenized=options.tokenized,
+        threads=options.threads,
+        encoding=options.encoding,
+    )
+    log.info("\n%s", describe_model(model))
+
+
+def import_moses(options: Namespace) -> None:
+    model = dragoman.import_moses(options.ini, output=options.output, threads=options.threads, encoding=options.encoding)
+    log.info("\n%s", describe_model(model))
+
+
+def demo(options: Namespace) -> None:
+    from dragoman.demo import run_demo  # the other commands here need no scorer
+
+    log.info("Training French to English on JupyterLab's messages (Project Jupyter, BSD licence).")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        result = run_demo(Path(options.output or scratch), options.threads)
+        log.info("\n%s\n", describe_model(result.model))
+        for french, english in result.unseen[:_DEMO_EXAMPLES]:
+            print(table([("French", french), ("Dragoman", result.model.translate(french).text), ("Original", english)]), end="\n\n")
+    print(f"On {len(result.unseen)} lines that training did not see:\n{describe_evaluation(result.evaluation)}")
+    print(f"Leaving them in French scores {result.untranslated.scores['BLEU'].value:.2f} BLEU.")

@@ -1,0 +1,114 @@
+"""Scores translations against references, with sacreBLEU."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.significance import PairedTest
+
+from dragoman import progress
+from dragoman.errors import InputError
+from dragoman.formats.bitext import read_with_references
+from dragoman.formats.lines import Lines, read_lines, require_same_length
+from dragoman.settings import METRICS
+from dragoman.text.tokenizer import is_unspaced
+
+if TYPE_CHECKING:
+    from dragoman.translator.model import Model
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    signature: str  # all that is needed to reproduce it
+    baseline: float | None = None
+    p_value: float | None = None  # of a difference this large by chance, from paired bootstrap resampling
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: dict[str, Score]  # by "BLEU", "chrF" and "TER"
+    lines: int
+    length_ratio: float  # characters of the translations, over those of the mean reference
+    unknown_word_rate: float | None = None  # the share of source words that the model can only copy
+
+
+def evaluate(
+    model: "Model",
+    source: Lines,
+    *references: Lines,
+    baseline: "Model | None" = None,
+    lowercase: bool = False,
+    metrics: Sequence[str] = METRICS,
+    tokenized: bool = False,
+    beam: int | None = None,
+    threads: int | None = None,
+    encoding: str = "utf-8",
+) -> Evaluation:
+    """Translate `source` and score the result. With a `baseline`, test whether the two models differ."""
+    lines, truths = read_with_references(source, references, encoding)
+
+    def translate(translator: "Model") -> list[str]:
+        texts = []
+        with progress.step("Translating", len(lines)) as advance:
+            for nbest in translator.translate_lines(lines, tokenized=tokenized, beam=beam, threads=threads):
+                texts.append(nbest[0].text)
+                advance()
+        return texts
+
+    evaluation = _score(translate(model), baseline and translate(baseline), truths, lowercase, metrics)
+    return replace(evaluation, unknown_word_rate=model.unknown_word_rate(lines, tokenized=tokenized))
+
+
+def evaluate_hypotheses(
+    hypotheses: Lines,
+    *references: Lines,
+    baseline: Lines | None = None,
+    lowercase: bool = False,
+    metrics: Sequence[str] = METRICS,
+    encoding: str = "utf-8",
+) -> Evaluation:
+    """Score finished translations. With a `baseline` of other translations, test whether the two differ."""
+    lines, truths = read_with_references(hypotheses, references, encoding)
+    others = None
+    if baseline is not None:
+        others = read_lines(baseline, encoding)
+        require_same_length(hypotheses, len(lines), baseline, len(others))
+    return _score(lines, others, truths, lowercase, metrics)
+
+
+def _score(
+    hypotheses: list[str], baseline: list[str] | None, references: list[list[str]], lowercase: bool, names: Sequence[str]
+) -> Evaluation:
+    metrics = _metrics(references, lowercase, names)
+    scores = {}
+    with progress.step("Scoring", len(metrics)) as advance:
+        for name, metric in metrics.items():
+            if baseline is None:
+                scores[name] = Score(metric.corpus_score(hypotheses, references).score, str(metric.get_signature()))
+            else:
+                systems = [("baseline", baseline), ("system", hypotheses)]
+                signatures, results = PairedTest(systems, {name: metric}, references, test_type="bs")()
+                ((label, signature),) = signatures.items()
+                before, after = results[label]
+                # sacreBLEU counts only resamples that differ by more, so it would call two equal scores significant.
+                p_value = 1.0 if before.score == after.score else float(after.p_value)
+                scores[name] = Score(float(after.score), str(signature), float(before.score), p_value)
+            advance()
+    reference_length = sum(len(line) for reference in references for line in reference) / len(references)
+    return Evaluation(scores, len(hypotheses), sum(map(len, hypotheses)) / max(reference_length, 1))
+
+
+def _metrics(references: list[list[str]], lowercase: bool, names: Sequence[str]) -> dict[str, Any]:
+    # Without spaces a whole sentence would be one word, so such text is scored by character.
+    unspaced = 2 * sum(is_unspaced(line[len(line) // 2 :]) for line in references[0]) > len(references[0])
+    metrics = {
+        "BLEU": BLEU(lowercase=lowercase, force=True, tokenize="char" if unspaced else "13a"),
+        "chrF": CHRF(lowercase=lowercase),
+        "TER": TER(normalized=unspaced, asian_support=unspaced),
+    }
+    wanted = {name.lower() for name in names}
+    if not wanted or not wanted <= set(METRICS):
+        raise InputError(f"Choose metrics from {', '.join(METRICS)}.")
+    return {name: metric for name, metric in metrics.items() if name.lower() in wanted}
