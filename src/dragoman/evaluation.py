@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Score:
+    """One metric's result."""
+
     value: float
     signature: str  # all that is needed to reproduce it
     baseline: float | None = None
@@ -28,6 +30,8 @@ class Score:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How good some translations are."""
+
     scores: dict[str, Score]  # by "BLEU", "chrF" and "TER"
     lines: int
     length_ratio: float  # characters of the translations, over those of the mean reference
@@ -79,7 +83,11 @@ def evaluate_hypotheses(
 
 
 def _score(
-    hypotheses: list[str], baseline: list[str] | None, references: list[list[str]], lowercase: bool, names: Sequence[str]
+    hypotheses: list[str],
+    baseline: list[str] | None,
+    references: list[list[str]],
+    lowercase: bool,
+    names: Sequence[str],
 ) -> Evaluation:
     metrics = _metrics(references, lowercase, names)
     scores = {}

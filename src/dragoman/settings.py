@@ -33,6 +33,8 @@ class _Checked(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
 
 
 class SearchSettings(_Checked, frozen=True):
+    """How widely the decoder searches."""
+
     beam: Annotated[int, Meta(ge=1, le=10_000)] = 200
     distortion_limit: Annotated[int, Meta(ge=0, le=LONGEST_JUMP)] = 6
     table_limit: Annotated[int, Meta(ge=1, le=MOST_OPTIONS)] = 20
@@ -40,12 +42,16 @@ class SearchSettings(_Checked, frozen=True):
 
 
 class TuningSettings(_Checked, frozen=True):
+    """How the weights are tuned."""
+
     rounds: Annotated[int, Meta(ge=0, le=100)] = 5
     nbest: Annotated[int, Meta(ge=2, le=2_000)] = 100
     held_out: Annotated[int, Meta(ge=0)] = 1000
 
 
 class Settings(_Checked, frozen=True):
+    """How a model is trained. It is stored with the model."""
+
     preset: Preset = "default"
     seed: Annotated[int, Meta(ge=0)] = 0
     longest_sentence: Annotated[int, Meta(ge=1, le=LONGEST_ALIGNED)] = 200
@@ -64,7 +70,9 @@ class Settings(_Checked, frozen=True):
 def check_pruning(thresholds: Sequence[int], order: int) -> None:
     """An n-gram may be kept only if its shorter parts are."""
     if len(thresholds) > order or any(high < low for low, high in pairwise([0, *thresholds])):
-        raise InputError("Give at most one pruning threshold for each order, and none below the one before: 0 0 1, say.")
+        raise InputError(
+            "Give at most one pruning threshold for each order, and none below the one before: 0 0 1, say."
+        )
 
 
 def read_settings(path: str | os.PathLike[str]) -> Settings:

@@ -52,14 +52,18 @@ def train(source: Text, target: Text, workers: Workers) -> tuple[Parameters, Ali
     hmm = _hmm_pass(parameters)
     model_one = hmm._replace(use_hmm=False, agreement=0.5, least_count=0.05)
     first = model_one._replace(use_fertility=False, least_count=1 / UNIT, unlinked=0.01)
-    schedule = [(settings, sample) for settings in [first, *[model_one] * _MODEL_ONE_PASSES, *[hmm] * _SAMPLE_HMM_PASSES]]
+    schedule = [
+        (settings, sample) for settings in [first, *[model_one] * _MODEL_ONE_PASSES, *[hmm] * _SAMPLE_HMM_PASSES]
+    ]
     schedule += [(hmm, shards)] * _FULL_HMM_PASSES
 
     counted, aligned = None, Aligned([], np.empty(0))
     with progress.step("Aligning words", len(schedule)) as advance:
         for settings, corpus in schedule:
             previous = aligned.links if corpus is counted else [None] * len(corpus)
-            results = workers.map(partial(_count_shard, _sides(parameters, words), parameters, settings), corpus, previous)
+            results = workers.map(
+                partial(_count_shard, _sides(parameters, words), parameters, settings), corpus, previous
+            )
             aligned = Aligned([links for links, _ in results], np.concatenate([tally.scores for _, tally in results]))
             occurrences = [
                 language.occurrences

@@ -100,7 +100,9 @@ def expect(
 
 
 @helper
-def _apply_fertility(odds: np.ndarray, fertilities: np.ndarray, links: np.ndarray, transposed: bool, pulls: np.ndarray) -> None:
+def _apply_fertility(
+    odds: np.ndarray, fertilities: np.ndarray, links: np.ndarray, transposed: bool, pulls: np.ndarray
+) -> None:
     """A column draws links as its word usually does, and fewer for each that other rows gave it in the last pass."""
     rows, columns = odds.shape
     for column in range(columns):
@@ -144,7 +146,9 @@ def _expect(
         start_from_spelling(sides, pair, spelling_odds, kinds, odds, tally.likenesses[0])
         for level in range(LEVELS):
             prior = settings.stem_prior if level else settings.spelling_prior
-            blend_in_level(sides, pair, level, prior, table, own_links, scratch.terms, scratch.cells, scratch.by_row, odds)
+            blend_in_level(
+                sides, pair, level, prior, table, own_links, scratch.terms, scratch.cells, scratch.by_row, odds
+            )
 
         # From here on, each direction has a row for every word that it generates.
         posteriors = odds[0], scratch.cells[:cells].reshape(targets, sources)
@@ -157,7 +161,9 @@ def _expect(
                 scratch.by_row[row] = settings.unlinked * max(room, 0.05)
             if settings.use_fertility:
                 crowd = own_links[: len(own_links) * settings.use_hmm]
-                _apply_fertility(posteriors[side], scratch.terms[1 - side].fertilities, crowd, side == 1, scratch.by_column)
+                _apply_fertility(
+                    posteriors[side], scratch.terms[1 - side].fertilities, crowd, side == 1, scratch.by_column
+                )
             if settings.use_hmm:
                 choose_jumps(sides[side], pair[side], scratch.jumps)
                 log_odds = forward_backward(posteriors[side], scratch.by_row, scratch.jumps, scratch.lattice)

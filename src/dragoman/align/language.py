@@ -33,8 +33,12 @@ class Language(NamedTuple):
     @staticmethod
     def read(bundle: Bundle, side: str) -> "Language":
         keys = bundle.array(f"{side}_keys", np.int64)
-        occurrences, linked = (bundle.array(f"{side}_{name}", np.float32, (len(keys) + 1,)) for name in ("occurrences", "linked"))
-        return Language(keys, occurrences, linked, bundle.array(f"{side}_jumps", np.float32, (2, JUMP_CLASSES, NEAR + 1)))
+        occurrences, linked = (
+            bundle.array(f"{side}_{name}", np.float32, (len(keys) + 1,)) for name in ("occurrences", "linked")
+        )
+        return Language(
+            keys, occurrences, linked, bundle.array(f"{side}_jumps", np.float32, (2, JUMP_CLASSES, NEAR + 1))
+        )
 
     def entries(self, spellings: Spellings) -> np.ndarray:
         places = np.searchsorted(self.keys, spellings.keys)

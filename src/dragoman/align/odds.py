@@ -77,7 +77,9 @@ def _fill_terms(side: Side, size: int, level: int, prior: float, was_counted: bo
         terms.shares[position] = 1 / (linked + terms.priors[position])
         coarser = terms.fertilities[position] if level else 1.0
         elsewhere = max(occurrences - was_counted, 0.0)
-        terms.fertilities[position] = (linked / side.usual_links + _FERTILITY_PRIOR * coarser) / (elsewhere + _FERTILITY_PRIOR)
+        terms.fertilities[position] = (linked / side.usual_links + _FERTILITY_PRIOR * coarser) / (
+            elsewhere + _FERTILITY_PRIOR
+        )
 
 
 @vector_helper

@@ -51,7 +51,9 @@ def level_of(keys: np.ndarray) -> np.ndarray:
 def _romanize(text: str) -> np.ndarray:
     characters = np.frombuffer(text.encode("utf-32-le", "replace"), np.int32)
     present = np.bincount(characters, minlength=1) > 0
-    roman = ["\n" if code == LINE_FEED else "".join(anyascii(chr(code)).lower().split()) for code in np.flatnonzero(present)]
+    roman = [
+        "\n" if code == LINE_FEED else "".join(anyascii(chr(code)).lower().split()) for code in np.flatnonzero(present)
+    ]
     table = Sentences.of([letters.strip("'`").encode() for letters in roman])
     return table.select((present.cumsum() - 1)[characters]).words
 

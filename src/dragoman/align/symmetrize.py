@@ -8,7 +8,8 @@ from dragoman.settings import Symmetrization
 from dragoman.text.corpus import Sentences
 from dragoman.text.links import SOURCE_SHIFT, TARGET_MASK
 
-T = dict(sum=0.9, least=0.02, direction=0.5)
+# By default a link needs this much belief from the two directions together, and a little from each.
+_LEAST_SUM, _LEAST_EACH = 0.9, 0.02
 _FORWARD, _REVERSE, _CHOSEN = 1, 2, 4
 _NEIGHBOURS = np.array([(-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)])
 # How many of its two words a leftover link needs to find unlinked. None finds three.
@@ -20,8 +21,8 @@ def symmetrize(method: Symmetrization, soft: SoftLinks) -> Sentences:
     forward, reverse = soft.links["forward"], soft.links["reverse"]
     links = Sentences(soft.links["source"].astype(np.int32) << SOURCE_SHIFT | soft.links["target"], soft.offsets)
     if method == "posterior":
-        return links.without((forward + reverse < T["sum"]) | (np.minimum(forward, reverse) < T["least"]))
-    votes = (forward > T["direction"]) * np.uint8(_FORWARD) + (reverse > T["direction"]) * np.uint8(_REVERSE)
+        return links.without((forward + reverse < _LEAST_SUM) | (np.minimum(forward, reverse) < _LEAST_EACH))
+    votes = (forward > 0.5) * np.uint8(_FORWARD) + (reverse > 0.5) * np.uint8(_REVERSE)
     if method in _FINAL_STEP:
         return grow(links.without(votes == 0), votes[votes > 0], _FINAL_STEP[method])
     wanted = {"forward": _FORWARD, "reverse": _REVERSE, "intersection": _FORWARD | _REVERSE}.get(method)

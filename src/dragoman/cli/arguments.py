@@ -147,7 +147,9 @@ def _lm(add: AddParser) -> None:
     build.add_argument("text", metavar="TEXT", help="one sentence a line")
     build.add_argument("-o", "--output", metavar="LM", required=True, help=output_help)
     build.add_argument("--order", type=int, default=5, metavar="N", help="1 to 9 (default: 5)")
-    build.add_argument("--prune", type=int, nargs="+", default=(), metavar="N", help="the highest count to drop, by order")
+    build.add_argument(
+        "--prune", type=int, nargs="+", default=(), metavar="N", help="the highest count to drop, by order"
+    )
 
     score = _command(add, "score", "language_models:score", "print the log10 probability of each line", *_ALL)
     score.add_argument("model", metavar="LM")
@@ -156,7 +158,9 @@ def _lm(add: AddParser) -> None:
     score.add_argument("--no-bos", action="store_true", help="do not start lines with <s>")
     score.add_argument("--no-eos", action="store_true", help="do not score </s>")
 
-    convert = _command(add, "convert", "language_models:convert", "write a model in another form", "threads", "encoding")
+    convert = _command(
+        add, "convert", "language_models:convert", "write a model in another form", "threads", "encoding"
+    )
     convert.add_argument("model", metavar="LM")
     convert.add_argument("output", metavar="OTHER", help=output_help)
 

@@ -46,6 +46,9 @@ def _bar(name: str, total: int | None) -> Iterator[progress.Advance]:
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
     columns = "{task.description}", BarColumn(), TimeElapsedColumn()
-    with _line(name, total), Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with (
+        _line(name, total),
+        Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar,
+    ):
         task = bar.add_task(name, total=total)
         yield lambda: bar.advance(task)

@@ -11,7 +11,9 @@ from dragoman.cli.summaries import describe_evaluation
 def evaluate(options: Namespace) -> None:
     common = {"lowercase": options.lowercase, "metrics": options.metrics, "encoding": options.encoding}
     if options.hypotheses is not None:
-        evaluation = dragoman.evaluate_hypotheses(options.hypotheses, *options.files, baseline=options.baseline, **common)
+        evaluation = dragoman.evaluate_hypotheses(
+            options.hypotheses, *options.files, baseline=options.baseline, **common
+        )
     elif len(options.files) < 3:
         raise dragoman.InputError("Give MODEL SOURCE REFERENCE, or --hypotheses FILE REFERENCE.")
     else:

@@ -26,9 +26,13 @@ def describe_model(model: "Model") -> str:
     ]
     if manifest.tuning:
         first, last = manifest.tuning[0], manifest.tuning[-1]
-        rows.append(("Tuning", f"BLEU {first.bleu:.2f} to {last.bleu:.2f} on tokens, length ratio {last.length_ratio:.3f}"))
+        rows.append(
+            ("Tuning", f"BLEU {first.bleu:.2f} to {last.bleu:.2f} on tokens, length ratio {last.length_ratio:.3f}")
+        )
     elif manifest.training:
-        reason = "too few distinct pairs to hold out (give --dev)" if manifest.settings.tuning.rounds else "by the settings"
+        reason = (
+            "too few distinct pairs to hold out (give --dev)" if manifest.settings.tuning.rounds else "by the settings"
+        )
         rows.append(("Tuning", f"skipped: {reason}"))
     return table(rows)
 

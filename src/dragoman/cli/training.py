@@ -43,7 +43,9 @@ def tune(options: Namespace) -> None:
 
 
 def import_moses(options: Namespace) -> None:
-    model = dragoman.import_moses(options.ini, output=options.output, threads=options.threads, encoding=options.encoding)
+    model = dragoman.import_moses(
+        options.ini, output=options.output, threads=options.threads, encoding=options.encoding
+    )
     log.info("\n%s", describe_model(model))
 
 
@@ -55,6 +57,9 @@ def demo(options: Namespace) -> None:
         result = run_demo(Path(options.output or scratch), options.threads)
         log.info("\n%s\n", describe_model(result.model))
         for french, english in result.unseen[:_DEMO_EXAMPLES]:
-            print(table([("French", french), ("Dragoman", result.model.translate(french).text), ("Original", english)]), end="\n\n")
+            print(
+                table([("French", french), ("Dragoman", result.model.translate(french).text), ("Original", english)]),
+                end="\n\n",
+            )
     print(f"On {len(result.unseen)} lines that training did not see:\n{describe_evaluation(result.evaluation)}")
     print(f"Leaving them in French scores {result.untranslated.scores['BLEU'].value:.2f} BLEU.")

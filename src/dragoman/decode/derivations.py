@@ -25,7 +25,9 @@ class Derivations(NamedTuple):
     origins: np.ndarray  # uint8
 
 
-def spell_out(forest: Forest, paths: Sentences, by_sentence: np.ndarray, models: Models, weights: np.ndarray) -> Derivations:
+def spell_out(
+    forest: Forest, paths: Sentences, by_sentence: np.ndarray, models: Models, weights: np.ndarray
+) -> Derivations:
     words = int(np.diff(models.rules.offsets)[forest.edges["rule"][paths.words]].sum())
     derivations = Derivations(
         by_sentence,
@@ -41,7 +43,12 @@ def spell_out(forest: Forest, paths: Sentences, by_sentence: np.ndarray, models:
 
 @kernel
 def _replay(
-    edges: np.ndarray, paths: Sentences, models: Models, weights: np.ndarray, state: np.ndarray, derivations: Derivations
+    edges: np.ndarray,
+    paths: Sentences,
+    models: Models,
+    weights: np.ndarray,
+    state: np.ndarray,
+    derivations: Derivations,
 ) -> None:
     rules, word = models.rules, 0
     for path in range(len(derivations.features)):

@@ -67,7 +67,9 @@ class _Task(NamedTuple):
     margin: float
 
 
-def search(models: Models, weights: np.ndarray, options: Options, offsets: np.ndarray, settings: SearchSettings) -> Forest:
+def search(
+    models: Models, weights: np.ndarray, options: Options, offsets: np.ndarray, settings: SearchSettings
+) -> Forest:
     """Search the sentences that `offsets` cuts from the positions of `options`."""
     beam, longest = settings.beam, options.spans.shape[1]
     limit = min(settings.distortion_limit, int(np.diff(offsets).max(initial=0)))
@@ -160,7 +162,9 @@ def _open_cubes(task: _Task, workspace: _Workspace, stack: int, best: int) -> No
             candidate["option"] = candidate["first_option"] = task.options.groups[group]
             candidate["last_option"] = task.options.groups[group + 1] - 1
             candidate["future"] = elsewhere + _future_between(task, start + length, run_end)
-            candidate["outlook"] = dispatcher.outlook(task.sheet.weights, start + length, gap + closed, now_covered >> closed)
+            candidate["outlook"] = dispatcher.outlook(
+                task.sheet.weights, start + length, gap + closed, now_covered >> closed
+            )
             _enqueue(task, workspace, later)
 
 

@@ -50,7 +50,9 @@ def read_lexicon(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
     return [source for source, _ in entries], [target for _, target in entries]
 
 
-def read_with_references(source: Lines, references: Sequence[Lines], encoding: str) -> tuple[list[str], list[list[str]]]:
+def read_with_references(
+    source: Lines, references: Sequence[Lines], encoding: str
+) -> tuple[list[str], list[list[str]]]:
     if not references:
         raise InputError("At least one file of reference translations is needed.")
     lines, translations = read_lines(source, encoding), [read_lines(reference, encoding) for reference in references]

@@ -95,7 +95,11 @@ def _read_features(lines: list[str], weights: dict[str, list[float]], refused: l
     for kind, *fields in map(str.split, lines):
         options = {key: value for key, _, value in (field.partition("=") for field in fields)}
         name, role = options.get("name", f"{kind}0"), _ROLES.get(kind)
-        odd = [f"{key}={value}" for key, value in options.items() if key not in _OPTIONS and (key not in _FACTOR_OPTIONS or value != "0")]
+        odd = [
+            f"{key}={value}"
+            for key, value in options.items()
+            if key not in _OPTIONS and (key not in _FACTOR_OPTIONS or value != "0")
+        ]
         given = weights.get(name, [1.0] if kind == "UnknownWordPenalty" else [])
         if kind in _BINARY_TABLES:
             refused.append(f"{kind}, a binary table (name the text table, as PhraseDictionaryMemory)")

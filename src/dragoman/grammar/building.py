@@ -30,8 +30,12 @@ def build_table(
     """
     with progress.step("Extracting phrases", len(shards)) as advance:
         lexicon = estimate_lexicon(shards, vocabulary_sizes[0], workers)
-        source_trie, sources = _number_phrases([shard.source for shard in shards], longest, vocabulary_sizes[0], workers)
-        target_trie, targets = _number_phrases([shard.target for shard in shards], longest, vocabulary_sizes[1], workers)
+        source_trie, sources = _number_phrases(
+            [shard.source for shard in shards], longest, vocabulary_sizes[0], workers
+        )
+        target_trie, targets = _number_phrases(
+            [shard.target for shard in shards], longest, vocabulary_sizes[1], workers
+        )
         runs = []
         for run in workers.stream(partial(extract, source_trie, target_trie, longest), shards):
             runs.append(run)

@@ -74,5 +74,7 @@ def lexical_weights(
         target_weight *= total / count if count else lexicon.probabilities[_pair(lexicon, NO_WORD, target[j]), 1]
     for i in range(len(source)):
         linked = sums[i, 1] > 0
-        source_weight *= sums[i, 0] / sums[i, 1] if linked else lexicon.probabilities[_pair(lexicon, source[i], NO_WORD), 0]
+        source_weight *= (
+            sums[i, 0] / sums[i, 1] if linked else lexicon.probabilities[_pair(lexicon, source[i], NO_WORD), 0]
+        )
     return source_weight, target_weight

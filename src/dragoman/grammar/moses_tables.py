@@ -97,7 +97,9 @@ def _take_fields(data: np.ndarray, scores: np.ndarray, links: np.ndarray) -> tup
             while start < end and not _is_bars(data, start, end):
                 i, dash = read_digits(data, start, 0.0)
                 j, after = read_digits(data, min(dash + 1, end), 0.0)
-                if not (start < dash < end - 1 and data[dash] == MINUS and after == end and i < sources and j < targets):
+                if not (
+                    start < dash < end - 1 and data[dash] == MINUS and after == end and i < sources and j < targets
+                ):
                     return entries, words, line, _BAD_LINK
                 links[words + int(j)] |= 1 << int(i)
                 start, end = next_field(data, end)

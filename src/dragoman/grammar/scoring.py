@@ -82,7 +82,15 @@ def score_part(
         np.log((pairs.orientations + prior) / (counts + _REORDERING_PRIOR)[:, None]),
         np.full(size, Origin.RULE, np.uint8),
     )
-    _spell_and_weigh(pairs, sources.steps, targets.steps, lexicon, rules, np.empty(LINK_ROW_BITS, np.int32), np.empty((LINK_ROW_BITS, 2)))
+    _spell_and_weigh(
+        pairs,
+        sources.steps,
+        targets.steps,
+        lexicon,
+        rules,
+        np.empty(LINK_ROW_BITS, np.int32),
+        np.empty((LINK_ROW_BITS, 2)),
+    )
 
     starts = np.flatnonzero(np.diff(pairs.sources, prepend=-1))
     sizes = np.diff(starts, append=size)
@@ -100,7 +108,9 @@ def score_part(
 
 @helper
 def _ends_pair(rows: np.ndarray, row: int) -> bool:
-    return row + 1 == len(rows) or rows[row + 1, TARGET] != rows[row, TARGET] or rows[row + 1, SOURCE] != rows[row, SOURCE]
+    return (
+        row + 1 == len(rows) or rows[row + 1, TARGET] != rows[row, TARGET] or rows[row + 1, SOURCE] != rows[row, SOURCE]
+    )
 
 
 @kernel

@@ -108,7 +108,9 @@ def _entries(path: FilePath, encoding: str, values: list[np.ndarray]) -> Iterato
         raise InputError(f"{name} is cut short: it has no \\end\\ line.")
     for order in sorted(declared | found):
         if declared.get(order, 0) != found.get(order, 0):
-            raise InputError(f"{name} declares {declared.get(order, 0):,} {order}-grams but has {found.get(order, 0):,}.")
+            raise InputError(
+                f"{name} declares {declared.get(order, 0):,} {order}-grams but has {found.get(order, 0):,}."
+            )
 
 
 @kernel

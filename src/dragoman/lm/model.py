@@ -69,7 +69,9 @@ class Perplexity:
     unknown_logprob: float = 0.0
 
     def __add__(self, other: "Perplexity") -> "Perplexity":
-        return Perplexity(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Perplexity(
+            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
     @property
     def value(self) -> float:
@@ -110,15 +112,21 @@ class LanguageModel:
         tokens = to_text(read_blocks(text, encoding), tokenized=tokenized, joiners=False)
         sentences = tokens.sentences.renumber(encode_with_symbols(self.vocabulary, tokens.types))
         with Workers(threads) as workers:
-            words, ends = zip(*workers.map(partial(score_words, self.automaton, start=bos), sentences.shards()), strict=True)
-        return LineScores(tokens, np.concatenate(words), sentences.words == UNKNOWN, np.concatenate(ends) if eos else None)
+            words, ends = zip(
+                *workers.map(partial(score_words, self.automaton, start=bos), sentences.shards()), strict=True
+            )
+        return LineScores(
+            tokens, np.concatenate(words), sentences.words == UNKNOWN, np.concatenate(ends) if eos else None
+        )
 
     def save(self, path: FilePath, *, threads: int | None = None) -> None:
         """Write ARPA text if the name ends in `.arpa` (perhaps compressed), and otherwise the mapped form."""
         require_replaceable(path)
         with progress.step("Writing the model"):
             if plain_suffix(path) != ".arpa":
-                write_bundle(Path(path), _KIND, {"words": pack_strings(self.vocabulary.words), **self.automaton.arrays()})
+                write_bundle(
+                    Path(path), _KIND, {"words": pack_strings(self.vocabulary.words), **self.automaton.arrays()}
+                )
                 return
             with Workers(threads) as workers, writing(path) as file:
                 for piece in arpa_pieces(self.automaton, self.vocabulary, workers):

@@ -71,7 +71,11 @@ def digest(*inputs: object) -> str:
     """A short name for arrays, and for anything that JSON can hold."""
     hasher = hashlib.sha256()
     for value in inputs:
-        data = np.ascontiguousarray(value).data if isinstance(value, np.ndarray) else memoryview(msgspec.json.encode(value))
+        data = (
+            np.ascontiguousarray(value).data
+            if isinstance(value, np.ndarray)
+            else memoryview(msgspec.json.encode(value))
+        )
         hasher.update(data.nbytes.to_bytes(8))
         hasher.update(data)
     return hasher.hexdigest()[:16]

@@ -106,7 +106,9 @@ def _learn_clitics(types: list[str]) -> Literal["suffix", "prefix", "none"]:
     matches = [_CLITIC.fullmatch(word) for word in types if "'" in word or "’" in word]
     parts = [match.groups() for match in matches if match and all(match.groups())]
     words = set(types) if parts else set()
-    before, after = (sum(len(pair[side]) >= _SHORTEST_HOST and pair[side] in words for pair in parts) for side in (0, 1))
+    before, after = (
+        sum(len(pair[side]) >= _SHORTEST_HOST and pair[side] in words for pair in parts) for side in (0, 1)
+    )
     if max(before, after) < max(3, len(parts) / 4):
         return "none"
     return "suffix" if before >= after else "prefix"
@@ -121,4 +123,6 @@ def _learn_abbreviations(text: Text, counts: np.ndarray, conventions: Convention
     inner = stops[offsets[np.searchsorted(offsets, stops, side="right")] - stops > 2]
     stopped = np.bincount(words[inner - 1], minlength=len(counts))
     found = (text.types[word] for word in np.flatnonzero((stopped >= 2) & (stopped > 0.6 * counts)))
-    return tuple(sorted({conventions.fold(word) for word in found if word.isalpha() and len(word) <= _LONGEST_ABBREVIATION}))
+    return tuple(
+        sorted({conventions.fold(word) for word in found if word.isalpha() and len(word) <= _LONGEST_ABBREVIATION})
+    )

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -12,15 +13,15 @@ from dragoman.text.tokenizer import is_number
 
 _PLAIN = re.compile(r"(\d+)([.,٫])(\d{1,2}|\d{4,})")  # cannot be a grouped number
 _GROUPED = re.compile(r"\d{1,3}([.,٬])\d{3}(?:\1\d{3})*")
-_PARTNER = {".": ",", ",": ".", "٬": "٫", "٫": "٬", " ": ","}
+_PARTNER: dict[str, Any] = {".": ",", ",": ".", "٬": "٫", "٫": "٬", " ": ","}
 
 
 class NumberStyle(msgspec.Struct, frozen=True):
     """An empty field means that the text gave no evidence."""
 
-    zero: str = ""
-    decimal: str = ""
-    group: str = ""  # between thousands
+    zero: Annotated[str, msgspec.Meta(pattern=r"^\d?\Z")] = ""
+    decimal: Literal["", ".", ",", "٫"] = ""
+    group: Literal["", ".", ",", "٬", " "] = ""  # between thousands
 
 
 def learn_number_style(text: Text, counts: np.ndarray) -> NumberStyle:
@@ -89,5 +90,5 @@ def _read_marks(number: str, style: NumberStyle) -> tuple[str, str] | None:
     return None
 
 
-def _commonest(counts: Counter[str]) -> str:
+def _commonest(counts: Counter[str]) -> Any:
     return max(sorted(+counts), key=counts.__getitem__, default="")

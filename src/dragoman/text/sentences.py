@@ -11,7 +11,9 @@ from dragoman.text.tokenizer import JOINER
 LONGEST_PIECE = 500
 _TERMINAL = regex.compile(rf"{JOINER}?(?:\p{{Sentence_Terminal}}+|፡፡){JOINER}?").fullmatch
 _UNSPACED_TERMINALS = "。！？។።"  # the next sentence may follow without a space
-_CLOSER = regex.compile(rf"{JOINER}[\p{{Pe}}\p{{Pf}}\p{{Sentence_Terminal}}]+{JOINER}?|{JOINER}[\p{{Pi}}\"']|»").fullmatch
+_CLOSER = regex.compile(
+    rf"{JOINER}[\p{{Pe}}\p{{Pf}}\p{{Sentence_Terminal}}]+{JOINER}?|{JOINER}[\p{{Pi}}\"']|»"
+).fullmatch
 
 
 def split_sentences(tokens: list[str], conventions: Conventions) -> list[slice]:

@@ -18,6 +18,7 @@ _LITERAL_JOINER = r"\uFFED"
 
 # Scripts that do not space their words. Their tokens are characters or syllables, and phrases do the rest.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=Complex_Context}"
+_CLUSTER = rf"(?=[{_UNSPACED}])\X"
 _LETTER = rf"[[\p{{L}}\p{{M}}\u200c\u200d\xad]--[{_UNSPACED}]]"
 _INITIAL = rf"[\p{{L}}--[{_UNSPACED}]]"
 _ALPHANUMERIC = rf"[{_LETTER}\d]"
@@ -38,7 +39,7 @@ _WORD = "|".join([
     rf"(?<!\w)[@#]{_INITIAL}[{_ALPHANUMERIC}_]*",
     rf"(?:['’‘](?<![\p{{L}}\p{{M}}\p{{P}}--[\p{{Ps}}\p{{Pi}}\"]].))?{_INITIAL}{_LETTER}*"
     rf"(?:[{APOSTROPHES}_]{_LETTER}+)*(?:['’‘](?![\p{{L}}'’‘]))?",
-    rf"(?=[{_UNSPACED}])[เ-ไເ-ໄ]?\X(?:(?<=[្္])\X|[ะาะາ\u102b\u102c\u1038]\p{{M}}*)*",
+    rf"[เ-ไເ-ໄ]?{_CLUSTER}(?:(?<=[្္]){_CLUSTER}|[ะาะາ\u102b\u102c\u1038]\p{{M}}*)*",
 ])  # fmt: skip
 _MARK = rf"{JOINER}.|\.{{2,}}|-{{2,}}|፡፡|''|``|.\p{{M}}*"
 _TOKEN = regex.compile(f"(?P<fixed>{_PROTECTED})|(?P<word>{_WORD})|(?P<number>{_NUMBER})|{_MARK}", regex.V1 | regex.S)
@@ -67,6 +68,7 @@ def tokenize_lines(lines: Iterable[str], *, joiners: bool = True) -> list[str]:
 
 
 def detokenize(tokens: Iterable[str]) -> str:
+    """Join tokens into text, with spaces wherever there is no joiner."""
     pieces = []
     joined = True
     for token in tokens:

@@ -52,7 +52,9 @@ def slot_types(side: Side) -> np.ndarray:
     """Whether each type of the side's text stands in a slot."""
     is_slot_word = np.zeros(len(side.vocabulary), bool)
     if side.conventions is not None:
-        is_slot_word[[word for word, spelling in enumerate(side.vocabulary.spellings) if "<" in spelling and is_slot(spelling)]] = True
+        is_slot_word[
+            [word for word, spelling in enumerate(side.vocabulary.spellings) if "<" in spelling and is_slot(spelling)]
+        ] = True
     return is_slot_word[side.words]
 
 

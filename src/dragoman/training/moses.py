@@ -71,7 +71,16 @@ def import_moses(ini: FilePath, *, output: FilePath, threads: int | None = None,
                 TABLE: _table(sources, len(source), rules, estimates, score_names, config.longest_phrase, workers),
             }
     with drafting(folder) as draft:
-        key = digest(__version__, *rules, *sources, *word_model.automaton, source.words, target.words, estimates, config.longest_phrase)
+        key = digest(
+            __version__,
+            *rules,
+            *sources,
+            *word_model.automaton,
+            source.words,
+            target.words,
+            estimates,
+            config.longest_phrase,
+        )
         bundles = {name: draft.part(name, key, partial(parts.pop, name)) for name in list(parts)}
         manifest = ModelManifest(
             format_version=FORMAT_VERSION,
@@ -101,7 +110,9 @@ def _weights(config: MosesConfig, score_names: list[str]) -> dict[str, float]:
     weights = dict.fromkeys(feature_names(score_names), 0.0)
     for role, feature in config.features.items():
         if len(feature.weights) != len(names[role]):
-            raise InputError(f"{config.path}: {feature.name} has {len(feature.weights)} weights, not {len(names[role])}.")
+            raise InputError(
+                f"{config.path}: {feature.name} has {len(feature.weights)} weights, not {len(names[role])}."
+            )
         weights |= zip(names[role], feature.weights, strict=True)
     return weights
 
@@ -125,7 +136,9 @@ def _search_settings(config: MosesConfig) -> SearchSettings:
     if not 0 <= limit <= LONGEST_JUMP:
         logging.getLogger("dragoman").warning("The distortion limit is now %d, the widest there is.", LONGEST_JUMP)
         limit = LONGEST_JUMP
-    return SearchSettings().changed(distortion_limit=limit, table_limit=min(config.table_limit or MOST_OPTIONS, MOST_OPTIONS))
+    return SearchSettings().changed(
+        distortion_limit=limit, table_limit=min(config.table_limit or MOST_OPTIONS, MOST_OPTIONS)
+    )
 
 
 def _one_side(phrases: Text, side: int) -> tuple[Vocabulary, Sentences]:
@@ -142,7 +155,9 @@ def _reordering(table: MosesTable, orders: MosesTable, columns: slice) -> np.nda
     wanted, offered = (
         sources * 3 + targets
         for phrases in (table.phrases, orders.phrases)
-        for sources, targets in [phrases.sentences.renumber(vocabulary.encode(phrases.types)).fingerprints().reshape(-1, 2).T]
+        for sources, targets in [
+            phrases.sentences.renumber(vocabulary.encode(phrases.types)).fingerprints().reshape(-1, 2).T
+        ]
     )
     scores = np.zeros((len(wanted), 2 * ORIENTATIONS), np.float32)
     if len(offered):
@@ -157,7 +172,11 @@ def _estimates(rules: Rules, model: WordModel, weights: dict[str, float], score_
     targets = Sentences(model.word_map[rules.words], rules.offsets)
     logprobs = targets.sums(score_words(model.automaton, targets, start=False)[0])
     estimates = np.einsum("rs,s->r", rules.scores, np.array([weights[name] for name in score_names]))
-    return estimates + math.log(10) * weights[language_model.NAME] * logprobs - weights[penalties.WORD_PENALTY] * targets.lengths
+    return (
+        estimates
+        + math.log(10) * weights[language_model.NAME] * logprobs
+        - weights[penalties.WORD_PENALTY] * targets.lengths
+    )
 
 
 def _table(

@@ -11,7 +11,6 @@ from dragoman import __version__, progress
 from dragoman.align.noise import find_misaligned
 from dragoman.decode.features.dispatcher import STARTING_WEIGHTS
 from dragoman.errors import InputError
-from dragoman.formats.bitext import read_with_references
 from dragoman.formats.lines import FilePath, Lines
 from dragoman.grammar.scoring import SCORE_WEIGHTS
 from dragoman.parallel import Workers
@@ -22,7 +21,7 @@ from dragoman.text.links import read_links
 from dragoman.training.corpus import TrainingCorpus, read_corpus
 from dragoman.training.selection import Verdict, fingerprints, hold_out, judge_by_form, line_ranges, occurs_in
 from dragoman.training.stages import ALIGNMENT, Stages
-from dragoman.training.tuning import TuningText, tuned_manifest
+from dragoman.training.tuning import TuningText, read_tuning_text, tuned_manifest
 from dragoman.translator.manifest import ModelManifest, TrainingReport
 from dragoman.translator.model import CASING, LANGUAGE_MODEL, TABLE, WORDS, Model
 from dragoman.tune.tuner import Round
@@ -56,7 +55,7 @@ def train(
         raise InputError("--alignments counts the words between spaces, so it needs --tokenized too.")
     with Workers(threads) as workers:
         with progress.step("Reading the text"):
-            tuning_text = None if dev is None else TuningText(*read_with_references(dev[0], dev[1:], encoding))
+            tuning_text = None if dev is None else read_tuning_text(dev[0], dev[1:], encoding)
             corpus = read_corpus(source, target, lexicon, target_text, tokenized, encoding, workers)
             bitext = [side.text.sentences.cut(slice(0, corpus.pairs)) for side in (corpus.source, corpus.target)]
             given = None if alignments is None else read_links(alignments, bitext[0], bitext[1], encoding)
@@ -72,7 +71,9 @@ def train(
             parts = {ALIGNMENT: stages.alignment(np.append(rows, entries), given), WORDS: stages.words()}
             if settings.filter_pairs and given is None:
                 scores = parts[ALIGNMENT].array("scores", np.float32)[rows]
-                verdicts[rows[find_misaligned(scores, bitext[0].lengths[rows] + bitext[1].lengths[rows])]] = Verdict.MISALIGNED
+                verdicts[rows[find_misaligned(scores, bitext[0].lengths[rows] + bitext[1].lengths[rows])]] = (
+                    Verdict.MISALIGNED
+                )
                 rows = np.flatnonzero(verdicts == Verdict.USED)
             # A target sentence is good text for the language model whatever became of its source.
             text_rows = np.append(np.flatnonzero(verdicts != Verdict.UNTRANSLATED), corpus.extra_rows)

@@ -57,7 +57,10 @@ class Stages:
         corpus = self.corpus
 
         def build() -> Arrays:
-            scores, lengths = np.zeros(corpus.pairs + corpus.entries, np.float32), np.zeros(corpus.pairs + corpus.entries, int)
+            scores, lengths = (
+                np.zeros(corpus.pairs + corpus.entries, np.float32),
+                np.zeros(corpus.pairs + corpus.entries, int),
+            )
             pairs = np.count_nonzero(rows < corpus.pairs)
             source, target = corpus.source.tokens(rows), corpus.target.tokens(rows)
             if given is None:

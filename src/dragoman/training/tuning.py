@@ -34,6 +34,15 @@ class TuningText(NamedTuple):
     references: Sequence[Sequence[str]]  # each as long as `source`
 
 
+def read_tuning_text(source: Lines, references: Sequence[Lines], encoding: str) -> TuningText:
+    text = TuningText(*read_with_references(source, references, encoding))
+    if not any(
+        line.strip() and "".join(others).strip() for line, *others in zip(text.source, *text.references, strict=True)
+    ):
+        raise InputError("The tuning text has no line with both words and a translation.")
+    return text
+
+
 def tune_model(
     model: FilePath,
     source: Lines,
@@ -44,7 +53,7 @@ def tune_model(
     encoding: str = "utf-8",
 ) -> Model:
     """Tune the model in a folder again, starting from its weights, and save the new ones there."""
-    text = TuningText(*read_with_references(source, references, encoding))
+    text = read_tuning_text(source, references, encoding)
     read_manifest(Path(model), ModelManifest)  # never start a new folder
     with drafting(Path(model)) as draft, Workers(threads) as workers:
         loaded = load(model)
@@ -52,13 +61,17 @@ def tune_model(
     return load(model)
 
 
-def tuned_manifest(model: Model, text: TuningText, tokenized: bool, settings: TuningSettings, workers: Workers) -> ModelManifest:
+def tuned_manifest(
+    model: Model, text: TuningText, tokenized: bool, settings: TuningSettings, workers: Workers
+) -> ModelManifest:
     frontend = model.frontend(tokenized)
     lines = [
         (frontend.tokenize(line), [frontend.tokenize_reference(reference) for reference in references])
         for line, *references in zip(text.source, *text.references, strict=True)
     ]
-    lines = [(tokens, references) for tokens, references in lines if 0 < len(tokens) <= LONGEST_PIECE and any(references)]
+    lines = [
+        (tokens, references) for tokens, references in lines if 0 < len(tokens) <= LONGEST_PIECE and any(references)
+    ]
     if not lines:
         raise InputError(f"The tuning text has no line of 1 to {LONGEST_PIECE} words with a translation.")
     references = Text.of(chain.from_iterable(references for _, references in lines))
@@ -87,5 +100,7 @@ def tuned_manifest(model: Model, text: TuningText, tokenized: bool, settings: Tu
     target_words[offered] = vocabulary.encode(map(comparable, compress(model.target.spellings, offered)))
 
     indexed = index_references(rows, len(text.references), len(vocabulary), workers)
-    weights, rounds = tune_weights(model.decoder, model.manifest.weights, batches, indexed, settings, model.manifest.settings.seed, workers)
+    weights, rounds = tune_weights(
+        model.decoder, model.manifest.weights, batches, indexed, settings, model.manifest.settings.seed, workers
+    )
     return msgspec.structs.replace(model.manifest, weights=weights, tuning=tuple(rounds))

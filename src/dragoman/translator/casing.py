@@ -109,7 +109,9 @@ def _viterbi(
             size = choices.offsets[word + 1] - choices.offsets[word]
             for choice in range(size):
                 for path in range(paths):
-                    logprob, state = advance(automaton, states[position, path], choices.words[choices.offsets[word] + choice])
+                    logprob, state = advance(
+                        automaton, states[position, path], choices.words[choices.offsets[word] + choice]
+                    )
                     if path == 0 or scores[position, path] + logprob > scores[position + 1, choice]:
                         scores[position + 1, choice] = scores[position, path] + logprob
                         states[position + 1, choice], previous[position + 1, choice] = state, path

@@ -41,12 +41,18 @@ class ForeignText(RawText):
     def protects(self, token: str) -> bool:
         return is_protected(token) and token not in self.target.ids
 
+    def _is_raised(self, token: str) -> bool:
+        """A lower-cased vocabulary cannot say which words usually start with a capital."""
+        return token.isupper() and super()._is_raised(token)
+
     def spell(self, sentences: Sentences) -> list[list[str]]:
         return [[_unescape(word) for word in row] for row in super().spell(sentences)]
 
     def finish(self, source: Sequence[str], output: Output) -> tuple[str, list[str]]:
         open_quotes: set[str] = set()
-        tokens = [_attach(token, open_quotes) if origin == "rule" else token for token, _, origin in zip(*output, strict=True)]
+        tokens = [
+            _attach(token, open_quotes) if origin == "rule" else token for token, _, origin in zip(*output, strict=True)
+        ]
         return super().finish(source, output._replace(tokens=tokens))
 
 

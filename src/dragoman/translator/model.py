@@ -1,5 +1,6 @@
 """A model, loaded and ready to translate."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -47,7 +48,9 @@ class Model:
         table = PhraseTable.read(parts[TABLE], len(self.source), len(self.target))
         self.decoder = Decoder(table, WordModel.read(parts[LANGUAGE_MODEL], len(self.target)), manifest.settings.search)
         if list(manifest.weights) != self.decoder.feature_names:
-            raise ModelError(f"{path / MANIFEST} must give these weights, in order: {', '.join(self.decoder.feature_names)}.")
+            raise ModelError(
+                f"{path / MANIFEST} must give these weights, in order: {', '.join(self.decoder.feature_names)}."
+            )
 
     def translate(self, text: str, *, tokenized: bool = False, beam: int | None = None) -> Translation:
         """Translate a sentence, a paragraph or several lines. Line breaks are kept."""
@@ -88,7 +91,11 @@ class Model:
         """The share of words that have no rule of their own. Numbers and punctuation are not counted."""
         frontend = self.frontend(tokenized)
         tokens = (token for line in lines for token in frontend.tokenize(line))
-        words = [frontend.encode(token)[0] for token in tokens if any(map(str.isalpha, token)) and not frontend.protects(token)]
+        words = [
+            frontend.encode(token)[0]
+            for token in tokens
+            if any(map(str.isalpha, token)) and not frontend.protects(token)
+        ]
         return 1 - float(self.decoder.table.translates(np.array(words)).mean()) if words else 0.0
 
     def tokenize(self, line: str) -> list[str]:
@@ -132,7 +139,10 @@ class Model:
     def _decoder(self, beam: int | None, nbest: int) -> Decoder:
         if not 1 <= nbest <= MOST_NBEST:
             raise InputError(f"The number of translations must be from 1 to {MOST_NBEST:,}, not {nbest}.")
-        return replace(self.decoder, settings=self.decoder.settings.changed(beam=beam))
+        settings = self.decoder.settings
+        if nbest > 1:  # the margin would cut the very translations that are asked for
+            settings = settings.changed(beam=max(settings.beam, nbest), margin=math.inf)
+        return replace(self.decoder, settings=settings.changed(beam=beam))
 
     def _translate_batch(
         self, decoder: Decoder, frontend: Frontend, nbest: int, lines: Sequence[str]

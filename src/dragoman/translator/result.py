@@ -12,6 +12,8 @@ WordOrigin = Literal["rule", "copied", "protected"]
 
 @dataclass(frozen=True, slots=True)
 class Translation:
+    """One translation of a line."""
+
     text: str
     score: float  # the weighted sum of `features`; higher is better
     source_tokens: tuple[str, ...]

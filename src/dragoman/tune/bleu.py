@@ -28,7 +28,9 @@ def index_references(rows: Sentences, per_sentence: int, vocabulary_size: int, w
     return References(trie, find_windows(trie, rows, ORDER), rows.offsets, per_sentence)
 
 
-def statistics(references: References, first_sentence: int, by_sentence: np.ndarray, candidates: Sentences) -> np.ndarray:
+def statistics(
+    references: References, first_sentence: int, by_sentence: np.ndarray, candidates: Sentences
+) -> np.ndarray:
     """A row for each candidate of some consecutive sentences."""
     rows = np.zeros((candidates.size, REFERENCE_LENGTH + 1), np.float32)
     allowed, used = np.zeros((2, len(references.ngrams.words)), np.int32)

@@ -57,7 +57,10 @@ def _expect(shard: Outcomes, weights: np.ndarray, odds: np.ndarray, sums: np.nda
         for place in range(size):
             if odds[place] > 0:
                 candidate, probability = np.uint64(first + place), odds[place] / total
-                by_gain, by_excess = probability * (values[candidate, 0] - gain), probability * (values[candidate, 1] - excess)
+                by_gain, by_excess = (
+                    probability * (values[candidate, 0] - gain),
+                    probability * (values[candidate, 1] - excess),
+                )
                 for feature in range(len(weights)):
                     sums[0, feature] += by_gain * pool.features[candidate, feature]
                     sums[1, feature] += by_excess * pool.features[candidate, feature]

@@ -21,7 +21,9 @@ _MOST_EVALUATIONS = 25
 _LENGTH_STEPS = 0.25 / 2 ** np.arange(7)
 
 
-def improve(pools: Sequence[Pool], weights: np.ndarray, free: np.ndarray, word_penalty: int, workers: Workers) -> np.ndarray:
+def improve(
+    pools: Sequence[Pool], weights: np.ndarray, free: np.ndarray, word_penalty: int, workers: Workers
+) -> np.ndarray:
     """Change the `free` weights to raise expected BLEU, with the output as long as the references."""
 
     def best(vector: np.ndarray) -> np.ndarray:
@@ -37,7 +39,9 @@ def improve(pools: Sequence[Pool], weights: np.ndarray, free: np.ndarray, word_p
         return value, gradient * free
 
     shards = workers.map(partial(outcomes, totals=best(weights)), pools)
-    improved = minimize(loss, weights, jac=True, method="L-BFGS-B", options={"maxfun": _MOST_EVALUATIONS, "ftol": 1e-6}).x
+    improved = minimize(
+        loss, weights, jac=True, method="L-BFGS-B", options={"maxfun": _MOST_EVALUATIONS, "ftol": 1e-6}
+    ).x
     # Users get the best candidate, not the expected one, so the length is set for that.
     for step in _LENGTH_STEPS:
         improved[word_penalty] += step * np.sign(length_ratio(best(improved)) - 1)

@@ -19,7 +19,11 @@ class Pool(NamedTuple):
     def join(pools: Sequence["Pool"]) -> "Pool":
         """The pools of consecutive sentences, as one."""
         by_sentence, features, statistics = zip(*pools, strict=True)
-        return Pool(offsets_of(np.concatenate(list(map(np.diff, by_sentence)))), np.concatenate(features), np.concatenate(statistics))
+        return Pool(
+            offsets_of(np.concatenate(list(map(np.diff, by_sentence)))),
+            np.concatenate(features),
+            np.concatenate(statistics),
+        )
 
     @staticmethod
     def merge(pools: Sequence["Pool"]) -> "Pool":
@@ -32,7 +36,9 @@ class Pool(NamedTuple):
         keys = np.stack([sentences, digests & 0x7FFFFFFF], axis=1)
         order, _ = sort_rows(keys)
         kept = order[np.diff(keys.view(np.int64).ravel()[order], prepend=-1) != 0]
-        return Pool(offsets_of(np.bincount(sentences[kept])), both.features.take(kept, 0), both.statistics.take(kept, 0))
+        return Pool(
+            offsets_of(np.bincount(sentences[kept])), both.features.take(kept, 0), both.statistics.take(kept, 0)
+        )
 
     def best(self, weights: np.ndarray) -> np.ndarray:
         """The summed statistics of the candidates that the weights put first."""

@@ -17,7 +17,9 @@ WEIGHTS = {
 def score_placement(rules: Rules, sheet: Sheet, first: int, step: Step) -> float:
     if rules.reordering.shape[1] == 0:
         return 0.0
-    orientation = MONOTONE if step.start == step.previous_end else SWAP if step.end == step.previous_start else DISCONTINUOUS
+    orientation = (
+        MONOTONE if step.start == step.previous_end else SWAP if step.end == step.previous_start else DISCONTINUOUS
+    )
     score = credit(sheet, first + orientation, np.float64(rules.reordering[step.rule, orientation]))
     if step.previous_rule != NO_RULE:
         column = ORIENTATIONS + orientation

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import pytest
+import toy
+from hypothesis import settings
+
+import dragoman
+from dragoman.cli.main import main
+from dragoman.parallel import Workers
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def workers():
+    with Workers(2) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """Trained on the toy language. Tests must not change its folder."""
+    return dragoman.train(*toy.bitext(1500), output=tmp_path_factory.mktemp("toy") / "model")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public corpora are not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def run(capfd):
+    """Run a command in this process. Return its exit code, standard output and standard error."""
+
+    def run_command(*arguments):
+        status = main(list(map(str, arguments)))
+        return status, *capfd.readouterr()
+
+    return run_command

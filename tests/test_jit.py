@@ -1,0 +1,72 @@
+"""jit.py leans on private parts of Numba. These tests say whether a new release still honours them."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+
+import dragoman
+from dragoman.jit import count_bits, kernel, prefetch, trailing_zeros
+
+SCRIPT = """
+import logging, sys
+import numpy as np
+from dragoman.text.corpus import Sentences
+logging.basicConfig(level=logging.INFO, stream=sys.stdout)
+print(Sentences.of([[1, 2], [3]]).select(np.array([1, 0])).rows())
+"""
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("DRAGOMAN_CACHE", str(tmp_path / "cache"))
+
+
+def test_kernels_run_without_the_runtime():
+    def allocate(size):
+        return np.zeros(size).sum()
+
+    assert numba.njit(allocate)(3) == 0
+    with pytest.raises(numba.core.errors.NumbaError, match="zeros"):
+        kernel(allocate)(3)
+
+
+def test_intrinsics():
+    def use(array, bits):
+        prefetch(array, 10**9)
+        return trailing_zeros(bits), count_bits(bits)
+
+    compiled = kernel(use)
+    assert [compiled(np.zeros(1), bits) for bits in (0, 0b101000, -1)] == [(64, 0), (3, 2), (0, 64)]
+
+
+def test_the_cache_is_outside_the_package_and_notices_an_edit_to_another_file(tmp_path):
+    package = shutil.copytree(
+        Path(dragoman.__file__).parent, tmp_path / "dragoman", ignore=shutil.ignore_patterns("__pycache__")
+    )
+
+    def compiles():
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        output = subprocess.run(
+            [sys.executable, "-c", SCRIPT], env=environment, capture_output=True, text=True, check=True
+        ).stdout
+        assert output.endswith("[[3], [1, 2]]\n")
+        return "Compiling" in output
+
+    assert [compiles(), compiles()] == [True, False]
+    assert not list(package.rglob("*.nbi"))
+    with (package / "formats" / "scanning.py").open("a") as file:
+        file.write("# edited\n")
+    assert compiles()
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
+    (tmp_path / "cache").write_text("a file, where a folder is needed")
+    assert subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True).stdout.endswith(
+        "[[3], [1, 2]]\n"
+    )

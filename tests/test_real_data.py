@@ -1,0 +1,30 @@
+"""Floors on quality, from public corpora. The full figures come from benchmarks/."""
+
+import dragoman
+from dragoman.formats.lines import read_lines
+
+
+def test_uzbek_beats_moses(data, tmp_path):
+    folder = data / "bitext" / "mixed-uzb-eng"
+    train, dev, test = (
+        [folder / f"{split}.{language}.xz" for language in ("uzb", "eng")] for split in ("train", "dev", "test")
+    )
+    model = dragoman.train(*train, dev=dev, output=tmp_path / "model")
+    assert dragoman.evaluate(model, *test, lowercase=True, metrics=["bleu"]).scores["BLEU"].value > 3.67
+
+
+def test_the_shifted_stretch_in_the_hausa_corpus_is_found(data, tmp_path):
+    sides = [data / "bitext" / "mafand-hau-eng" / f"train.{language}.xz" for language in ("hau", "eng")]
+    settings = dragoman.Settings(tuning=dragoman.TuningSettings(rounds=0))
+    report = dragoman.train(*sides, output=tmp_path / "model", settings=settings).manifest.training
+    assert any(first <= 710 and last >= 840 for first, last in report.suspect_lines)
+    assert report.misaligned < 0.06 * report.pairs_read
+
+
+def test_alignment_error_on_spanish(data):
+    folder = data / "gold-alignments" / "xlwa-spa-eng"
+    sides = [read_lines(folder / f"dev.{side}.xz") + read_lines(folder / f"train.{side}.xz") for side in ("spa", "eng")]
+    gold = [set(line.split()) for line in read_lines(folder / "dev.align.xz")]
+    found = [set(line.split()) for line in dragoman.align_words(*sides, tokenized=True).lines()[: len(gold)]]
+    shared = sum(len(a & b) for a, b in zip(gold, found, strict=True))
+    assert 1 - 2 * shared / sum(map(len, gold + found)) < 0.19

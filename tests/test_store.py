@@ -1,0 +1,106 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import dragoman
+from dragoman import InputError, ModelError
+from dragoman.store.atomic import replacing
+from dragoman.store.bundle import Bundle, write_bundle
+from dragoman.store.folder import drafting
+
+
+@pytest.fixture
+def folder(model, tmp_path):
+    return shutil.copytree(model.path, tmp_path / "model")
+
+
+def part_path(folder, name):
+    return folder / "dragoman-parts" / json.loads((folder / "manifest.json").read_text())["parts"][name]["file"]
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    change(manifest)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def test_bundles_keep_their_arrays(tmp_path):
+    pieces = [np.ones((2, 3), np.float16), np.zeros((0, 3), np.float16), np.full((1, 3), 7, np.float16)]
+    write_bundle(tmp_path / "file", "test", {"empty": np.empty(0, np.int32), "joined": pieces})
+    bundle = Bundle(tmp_path / "file", "test")
+    assert np.array_equal(bundle.array("joined", np.float16, (None, 3)), np.concatenate(pieces))
+    assert len(bundle.array("empty", np.int32)) == 0
+    with pytest.raises(ModelError, match="wrong type"):
+        bundle.array("joined", np.float32, (None, 3))
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    (path := tmp_path / "file").write_text("old")
+    with pytest.raises(OSError, match="file"), replacing(path) as file:
+        file.write(b"half")
+        raise OSError(28, "No space left on device")
+    assert [entry.read_text() for entry in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["words", "table", "language-model", "casing"])
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[: len(data) // 2], "cut short"),
+        (lambda data: b"", "cut short"),
+        (lambda data: data[:100] + bytes([data[100] ^ 1]) + data[101:], "checksum"),
+        (lambda data: data[:8] + b"\x63" + data[9:], "newer"),
+    ],
+)
+def test_a_damaged_part_is_named(folder, name, damage, message):
+    path = part_path(folder, name)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ModelError, match=f"{path.name}.*{message}"):
+        dragoman.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda manifest: manifest.update(format_version=99, parts=5), "newer"),
+        (lambda manifest: manifest["parts"]["table"].update(file="../../other"), "damaged"),
+        (lambda manifest: manifest["parts"].pop("table"), "lacks"),
+        (lambda manifest: manifest["weights"].pop("distortion"), "weights"),
+        (lambda manifest: manifest["settings"]["search"].update({"distortion-limit": 99}), "distortion-limit"),
+        (lambda manifest: manifest["conventions"][1]["numbers"].update(zero="zero"), "zero"),
+    ],
+)
+def test_a_wrong_manifest_is_explained(folder, change, message):
+    edit_manifest(folder, change)
+    with pytest.raises(ModelError, match=message):
+        dragoman.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "array"),
+    [
+        *(("table", array) for array in ["words", "offsets", "first_rules", "trie_children", "longest_source"]),
+        *(("language-model", array) for array in ["cells", "levels", "word_map"]),
+        *(("casing", array) for array in ["choices", "offsets", "cells"]),
+    ],
+)
+@pytest.mark.parametrize("value", [-7, 2**30])
+def test_indices_are_checked_even_when_the_checksum_is_right(folder, name, array, value):
+    path = part_path(folder, name)
+    bundle = Bundle(path, name)
+    arrays = {
+        key: bundle.array(key, np.dtype(entry.dtype).type, entry.shape).copy() for key, entry in bundle._entries.items()
+    }
+    del bundle
+    arrays[array].reshape(-1)[-1] = value
+    write_bundle(path, name, arrays)
+    edit_manifest(folder, lambda manifest: manifest["parts"][name].update(checksum=Bundle(path, name).checksum))
+    with pytest.raises(ModelError, match="damaged"):
+        dragoman.load(folder).translate("La kato.")
+
+
+def test_two_runs_cannot_write_one_folder(folder):
+    with drafting(folder), pytest.raises(InputError, match="Another run"), drafting(folder):
+        pass
