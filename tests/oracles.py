@@ -91,7 +91,7 @@ def grow_diag(forward, reverse, final_unlinked):
 
 
 def all_derivations(words, table, ngrams, distortion_limit):
-    """Yield (output, features) for everything that Moses's rules allow. `table[source]` lists (target, scores, reordering)."""
+    """Yield (output, features) for all that Moses allows. `table[source]` lists (target, scores, reordering)."""
 
     def options(start, end):
         found = table.get(tuple(words[start:end]), [])

@@ -61,7 +61,7 @@ def evaluate(
                 advance()
         return texts
 
-    evaluation = _score(translate(model), baseline and translate(baseline), truths, lowercase, metrics)
+    evaluation = _score(translate(model), translate(baseline) if baseline else None, truths, lowercase, metrics)
     return replace(evaluation, unknown_word_rate=model.unknown_word_rate(lines, tokenized=tokenized))
 
 

@@ -15,12 +15,22 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from llvmlite import ir
 from numba.core import caching, cgutils, types
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Casts for use inside kernels, where they give plain machine numbers. NumPy's own annotations say otherwise.
+Cast = Callable[[Any], Any]
+int32: Cast = np.int32
+int64: Cast = np.int64
+uint32: Cast = np.uint32
+uint64: Cast = np.uint64
+float32: Cast = np.float32
+float64: Cast = np.float64
 
 _PACKAGE = Path(__file__).parent
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}

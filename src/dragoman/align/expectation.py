@@ -10,7 +10,7 @@ from dragoman.align.language import JUMP_CLASSES, RARITIES, Side
 from dragoman.align.odds import Terms, blend_in_level, start_from_spelling
 from dragoman.align.pair_table import UNIT, PairTable
 from dragoman.align.spelling import LEVELS, LIKENESSES, WORD_LEVEL
-from dragoman.jit import helper, kernel
+from dragoman.jit import float32, helper, kernel
 from dragoman.text.corpus import Sentences
 
 Shard = tuple[Sentences, Sentences]
@@ -109,7 +109,7 @@ def _apply_fertility(
         pulls[column] = np.sqrt(fertilities[column])
     for link in links:
         row, column = (link["target"], link["source"]) if transposed else (link["source"], link["target"])
-        crowded = np.exp(np.float32(-_CROWDING) * link["count"] / np.sqrt(max(fertilities[column], np.float32(0.02))))
+        crowded = np.exp(float32(-_CROWDING) * link["count"] / np.sqrt(max(fertilities[column], float32(0.02))))
         pulls[column] *= crowded
         odds[row, column] /= crowded
     for row in range(rows):
@@ -129,7 +129,7 @@ def _expect(
     found: SoftLinks,
     tally: Tally,
 ) -> None:
-    used, least_product = 0, np.float32(settings.least_count ** (1 / settings.agreement))
+    used, least_product = 0, float32(settings.least_count ** (1 / settings.agreement))
     for index in range(len(tally.scores)):
         found.offsets[index + 1] = used
         pair = (
@@ -178,7 +178,7 @@ def _expect(
                 reverse, forward = posteriors[0][i, j], posteriors[1][j, i]
                 is_likely = (reverse * forward >= least_product) | (max(reverse, forward) > _KEPT_POSTERIOR)
                 if is_likely and used < len(found.links):
-                    count = int((reverse * forward) ** np.float32(settings.agreement) * UNIT + 0.5)
+                    count = int((reverse * forward) ** float32(settings.agreement) * UNIT + 0.5)
                     link = found.links[used]
                     link["source"], link["target"], link["count"] = i, j, count / UNIT
                     link["forward"], link["reverse"] = forward, reverse

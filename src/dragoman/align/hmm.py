@@ -7,7 +7,7 @@ Both helpers replace the odds by posteriors, and return the log odds of the whol
 
 import numpy as np
 
-from dragoman.jit import helper, vector_helper
+from dragoman.jit import float32, helper, uint64, vector_helper
 
 # Jumps from -REACH to NEAR - REACH - 1 columns have a probability each. Longer ones share the one at index NEAR.
 REACH, NEAR = 7, 16
@@ -31,9 +31,9 @@ def model_one(odds: np.ndarray, unlinked: np.ndarray) -> float:
     rows, columns = odds.shape
     log_odds = 0.0
     for row in range(rows):
-        total = prior_total = np.float32(0)
+        total = prior_total = float32(0)
         for column in range(columns):
-            prior = np.float32(1 / (1 + _TENSION * abs((row + 0.5) / rows - (column + 0.5) / columns)))
+            prior = float32(1 / (1 + _TENSION * abs((row + 0.5) / rows - (column + 0.5) / columns)))
             odds[row, column] *= prior
             total += odds[row, column]
             prior_total += prior
@@ -46,9 +46,9 @@ def model_one(odds: np.ndarray, unlinked: np.ndarray) -> float:
 
 @vector_helper
 def _window(values: np.ndarray, start: int, weights: np.ndarray) -> float:
-    total = np.float32(0)
+    total = float32(0)
     for tap in range(NEAR):
-        total += values[np.uint64(start + tap)] * weights[tap]
+        total += values[uint64(start + tap)] * weights[tap]
     return total
 
 
@@ -70,43 +70,43 @@ def forward_backward(odds: np.ndarray, unlinked: np.ndarray, jumps: np.ndarray, 
     bonuses = jumps[rows + 1]
     log_odds, product = 0.0, 1.0
     for row in range(rows):
-        floor = jumps[row, NEAR] / np.float32(columns)
+        floor = jumps[row, NEAR] / float32(columns)
         for tap in range(NEAR):
             bonuses[tap] = jumps[row, NEAR - 1 - tap]
         before, after = row * width + _PAD, (row + 1) * width + _PAD
         total = lattice[after - 1] = lattice[before - 1] * unlinked[row]
         for column in range(columns):
             arriving = floor + _window(lattice, before + column - (NEAR - REACH - 1), bonuses)
-            mass = arriving * odds[row, column] + lattice[np.uint64(before + column)] * unlinked[row]
-            lattice[np.uint64(after + column)] = mass
+            mass = arriving * odds[row, column] + lattice[uint64(before + column)] * unlinked[row]
+            lattice[uint64(after + column)] = mass
             total += mass
-        scale = np.float32(1) / total
+        scale = float32(1) / total
         for place in range(after - 1, after + columns):
-            lattice[np.uint64(place)] *= scale
+            lattice[uint64(place)] *= scale
         jumps[row, NEAR + 1] = scale
         product *= total
         if not 1e-200 < product < 1e200:
             log_odds, product = log_odds + np.log(product), 1.0
 
-    total = np.float32(0)
+    total = float32(0)
     for column in range(-1, columns):
         index = jump_index(columns - column)
-        lattice[ahead + column] = jumps[rows, NEAR] / np.float32(columns) + (jumps[rows, index] if index < NEAR else 0)
+        lattice[ahead + column] = jumps[rows, NEAR] / float32(columns) + (jumps[rows, index] if index < NEAR else 0)
         total += lattice[ahead + column] * lattice[rows * width + _PAD + column]
     for column in range(columns):
         lattice[ahead + column] /= total
     for row in range(rows - 1, -1, -1):
         before, after, scale = row * width + _PAD, (row + 1) * width + _PAD, jumps[row, NEAR + 1]
-        staying, anywhere = unlinked[row] * scale, np.float32(0)
+        staying, anywhere = unlinked[row] * scale, float32(0)
         for column in range(columns):
-            future = lattice[np.uint64(ahead + column)]
+            future = lattice[uint64(ahead + column)]
             linked = odds[row, column] * scale * future
-            lattice[np.uint64(linked_ahead + column)] = linked
+            lattice[uint64(linked_ahead + column)] = linked
             anywhere += linked
-            arrived = lattice[np.uint64(after + column)] - lattice[np.uint64(before + column)] * staying
-            odds[row, column] = max(arrived, np.float32(0)) * future
-        anywhere *= jumps[row, NEAR] / np.float32(columns)
+            arrived = lattice[uint64(after + column)] - lattice[uint64(before + column)] * staying
+            odds[row, column] = max(arrived, float32(0)) * future
+        anywhere *= jumps[row, NEAR] / float32(columns)
         for column in range(columns):
             near = _window(lattice, linked_ahead + column - REACH, jumps[row])
-            lattice[np.uint64(ahead + column)] = anywhere + near + lattice[np.uint64(ahead + column)] * staying
+            lattice[uint64(ahead + column)] = anywhere + near + lattice[uint64(ahead + column)] * staying
     return log_odds + np.log(product * total)

@@ -4,7 +4,7 @@ import numpy as np
 
 from dragoman.align.hmm import NEAR, REACH, jump_index
 from dragoman.align.language import Side
-from dragoman.jit import helper, vector_helper
+from dragoman.jit import float32, helper, uint32, vector_helper
 
 _INTO, _OUT_OF = range(2)
 _CLASS_PRIOR = 30.0  # jumps
@@ -28,11 +28,11 @@ def choose_jumps(side: Side, words: np.ndarray, jumps: np.ndarray) -> None:
     classes, by_class = side.words.jump_classes, side.language.jumps
     for row in range(len(words) + 1):
         into, out_of = classes[words[row]] if row < len(words) else 0, classes[words[row - 1]] if row else 0
-        total = np.float32(0)
+        total = float32(0)
         for jump in range(NEAR + 1):
-            jumps[row, jump] = by_class[_INTO, np.uint32(into), jump] * by_class[_OUT_OF, np.uint32(out_of), jump]
+            jumps[row, jump] = by_class[_INTO, uint32(into), jump] * by_class[_OUT_OF, uint32(out_of), jump]
             total += jumps[row, jump]
-        scale = np.float32(1) / total
+        scale = float32(1) / total
         for jump in range(NEAR + 1):
             jumps[row, jump] *= scale
 
@@ -43,7 +43,7 @@ def count_jumps(side: Side, words: np.ndarray, posteriors: np.ndarray, others: n
     classes = side.words.jump_classes
     last, last_weight = -1, 1.0
     for row in range(len(words)):
-        best, highest = -1, np.float32(_LEAST_POSTERIOR)
+        best, highest = -1, float32(_LEAST_POSTERIOR)
         for column in range(posteriors.shape[1]):
             if posteriors[row, column] > highest:
                 best, highest = column, posteriors[row, column]

@@ -11,7 +11,7 @@ import numpy as np
 from dragoman.align.language import Side
 from dragoman.align.pair_table import PairTable, look_up
 from dragoman.align.spelling import LIKENESSES, likeness
-from dragoman.jit import helper, vector_helper
+from dragoman.jit import float32, helper, uint32, uint64, vector_helper
 
 _PRIOR_GROWTH = 0.05  # a word with many links has more rare translations too
 _FERTILITY_PRIOR = 2.0
@@ -46,11 +46,11 @@ def start_from_spelling(
     sources, targets = sides[0].words, sides[1].words
     chance = 1 / np.sqrt(kinds.size)
     for i in range(len(pair[0])):
-        source = np.uint32(pair[0][i])
+        source = uint32(pair[0][i])
         for j in range(len(pair[1])):
-            target = np.uint32(pair[1][j])
+            target = uint32(pair[1][j])
             rarity = min(sources.rarities[source], targets.rarities[target])
-            kind = np.uint32(rarity * LIKENESSES + likeness(sources.signatures, source, targets.signatures, target))
+            kind = uint32(rarity * LIKENESSES + likeness(sources.signatures, source, targets.signatures, target))
             kinds[i, j], odds[0, i, j], odds[1, i, j] = kind, spelling_odds[kind], spelling_odds[kind]
             by_chance[kind] += chance
 
@@ -114,9 +114,9 @@ def blend_in_level(
         buckets, own_row = table.starts[source.entries[i] + 1] - first_bucket, source.firsts[i] * targets
         for j in range(targets):
             count = look_up(table.buckets, first_bucket, buckets, target.entries[j])
-            counts[j] = count - own_counts[np.uint64(own_row + target.firsts[j])]
+            counts[j] = count - own_counts[uint64(own_row + target.firsts[j])]
         rareness, source_prior, share = source.rareness[i], source.priors[i], source.shares[i]
         for j in range(targets):
-            count = max(counts[j], np.float32(0))
+            count = max(counts[j], float32(0))
             odds[0, i, j] = (count * rareness + target.priors[j] * odds[0, i, j]) * target.shares[j]
             odds[1, i, j] = (count * target.rareness[j] + source_prior * odds[1, i, j]) * share

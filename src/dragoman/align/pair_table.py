@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.counting.runs import Run
-from dragoman.jit import helper, kernel
+from dragoman.jit import float32, helper, int32, kernel, uint64
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Bundle
 from dragoman.text.corpus import offsets_of
@@ -50,13 +50,13 @@ def look_up(buckets: np.ndarray, first: int, size: int, target: int) -> float:
     """The count of `target` among the `size` buckets from `first`."""
     place, count = _home(target, size), 0
     for _ in range(size):
-        bucket = np.uint64(first + place)
+        bucket = uint64(first + place)
         for slot in range(_BUCKET):
-            count |= buckets[bucket, _BUCKET + slot] & -np.int32(buckets[bucket, slot] == target)
+            count |= buckets[bucket, _BUCKET + slot] & -int32(buckets[bucket, slot] == target)
         if buckets[bucket, _BUCKET - 1] == _FREE or count:
             break
         place = place + 1 if place + 1 < size else 0
-    return np.int32(count).view(np.float32)
+    return int32(count).view(np.float32)
 
 
 @kernel
@@ -80,4 +80,4 @@ def _insert(table: PairTable, least: int, part: Run) -> None:
         while table.buckets[first + place, slot] != _FREE:
             slot += 1
         table.buckets[first + place, slot] = target
-        table.buckets[first + place, _BUCKET + slot] = np.float32(part.counts[row] / UNIT).view(np.int32)
+        table.buckets[first + place, _BUCKET + slot] = float32(part.counts[row] / UNIT).view(np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 from anyascii import anyascii
 
 from dragoman.formats.scanning import LINE_FEED, to_bytes
-from dragoman.jit import count_bits, helper, kernel, mix
+from dragoman.jit import count_bits, helper, int64, kernel, mix
 from dragoman.text.corpus import Sentences
 from dragoman.text.tokenizer import APOSTROPHES, JOINER
 
@@ -90,7 +90,7 @@ def _describe(folded: np.ndarray, roman: np.ndarray, stem_lengths: np.ndarray, s
         byte += 1
         length = stem = previous = previous_sound = letter_pairs = sound_pairs = 0
         while roman[letter] != LINE_FEED:
-            current, sound = roman[letter], np.int64(_SOUNDS[roman[letter]])
+            current, sound = roman[letter], int64(_SOUNDS[roman[letter]])
             length, letter = length + 1, letter + 1
             stem = stem << 7 | current
             for level in range(len(stem_lengths)):

@@ -8,7 +8,7 @@ import numpy as np
 
 from dragoman.counting.runs import Run, count_rows, merge, shared_columns
 from dragoman.errors import InputError
-from dragoman.jit import helper, kernel
+from dragoman.jit import helper, int64, kernel
 from dragoman.parallel import Workers
 from dragoman.text.corpus import Sentences, offsets_of
 
@@ -43,7 +43,7 @@ def child(trie: Trie, node: int, word: int) -> int:
     """The node one word further down, or ABSENT. `word` must be in the vocabulary."""
     if node == ROOT:
         return word + 1
-    low = np.int64(trie.children[node])
+    low = int64(trie.children[node])
     size = trie.children[node + 1] - low
     if size == 0:
         return ABSENT

@@ -8,7 +8,7 @@ from dragoman.decode.features import dispatcher
 from dragoman.decode.features.dispatcher import STATE_WIDTH, Models
 from dragoman.decode.features.scoring import NO_RULE, Sheet, Step
 from dragoman.decode.forest import Forest
-from dragoman.jit import kernel, trailing_zeros
+from dragoman.jit import int64, kernel, trailing_zeros
 from dragoman.text.corpus import Sentences
 
 
@@ -56,7 +56,7 @@ def _replay(
         dispatcher.start(models, state)
         for index in range(paths.offsets[path], paths.offsets[path + 1]):
             edge = edges[paths.words[index]]
-            rule, start, end = np.int64(edge["rule"]), np.int64(edge["start"]), np.int64(edge["end"])
+            rule, start, end = int64(edge["rule"]), int64(edge["start"]), int64(edge["end"])
             step = Step(step.rule, step.start, step.end, rule, start, end, index + 1 == paths.offsets[path + 1])
             dispatcher.score_rule(models, sheet, rule)
             dispatcher.score_placement(models, sheet, step)

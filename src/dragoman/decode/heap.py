@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dragoman.jit import helper
+from dragoman.jit import helper, uint64
 
 _ITEM_BITS = 24
 MOST_ITEMS = 1 << _ITEM_BITS
@@ -24,9 +24,9 @@ def item_of(packed: int) -> int:
 @helper
 def push(heap: np.ndarray, size: int, packed: int) -> None:
     """Add to a heap that has `size` entries."""
-    place = np.uint64(size)
-    while place and heap[(place - np.uint64(1)) >> np.uint64(1)] > packed:
-        parent = (place - np.uint64(1)) >> np.uint64(1)
+    place = uint64(size)
+    while place and heap[(place - uint64(1)) >> uint64(1)] > packed:
+        parent = (place - uint64(1)) >> uint64(1)
         heap[place], place = heap[parent], parent
     heap[place] = packed
 
@@ -36,8 +36,8 @@ def replace_best(heap: np.ndarray, size: int, packed: int) -> None:
     """Put `packed` in the place of the best entry. To pop, pass the last entry and the size without it."""
     place, child = 0, 1
     while child < size:
-        child += heap[np.uint64(min(child + 1, size - 1))] < heap[np.uint64(child)]
-        if heap[np.uint64(child)] >= packed:
+        child += heap[uint64(min(child + 1, size - 1))] < heap[uint64(child)]
+        if heap[uint64(child)] >= packed:
             break
-        heap[np.uint64(place)], place, child = heap[np.uint64(child)], child, 2 * child + 1
-    heap[np.uint64(place)] = packed
+        heap[uint64(place)], place, child = heap[uint64(child)], child, 2 * child + 1
+    heap[uint64(place)] = packed

@@ -20,7 +20,7 @@ from dragoman.decode.features.scoring import NO_RULE, Sheet, Step
 from dragoman.decode.forest import EDGE, NO_EDGE, Forest, insert_edge
 from dragoman.decode.future import Future, estimate_future
 from dragoman.decode.options import Options
-from dragoman.jit import helper, home_slot, kernel, trailing_zeros
+from dragoman.jit import helper, home_slot, int64, kernel, trailing_zeros
 from dragoman.settings import SearchSettings
 
 _NONE = -1
@@ -93,12 +93,12 @@ def search(
 @helper
 def _step(task: _Task, hypothesis: np.void, candidate: np.void, is_last: bool) -> Step:
     return Step(
-        np.int64(hypothesis["rule"]),
-        np.int64(hypothesis["start"]),
-        np.int64(hypothesis["end"]),
-        np.int64(task.options.ranked[candidate["option"]]["rule"]),
-        np.int64(candidate["start"]),
-        np.int64(candidate["end"]),
+        int64(hypothesis["rule"]),
+        int64(hypothesis["start"]),
+        int64(hypothesis["end"]),
+        int64(task.options.ranked[candidate["option"]]["rule"]),
+        int64(candidate["start"]),
+        int64(candidate["end"]),
         is_last,
     )
 
@@ -136,7 +136,7 @@ def _future_between(task: _Task, start: int, end: int) -> float:
 def _open_cubes(task: _Task, workspace: _Workspace, stack: int, best: int) -> None:
     """Queue a corner for every span that may follow the group whose best hypothesis is `best`."""
     hypothesis, spans = workspace.hypotheses[best], task.options.spans
-    gap, covered, reach = np.int64(hypothesis["gap"]), hypothesis["covered"], hypothesis["gap"] + task.distortion_limit
+    gap, covered, reach = int64(hypothesis["gap"]), hypothesis["covered"], hypothesis["gap"] + task.distortion_limit
     run_start = gap
     for start in range(gap, min(max(reach, gap + 1), task.length)):
         ahead = covered >> (start - gap)
@@ -220,7 +220,7 @@ def _fill_stack(
             workspace.slots[slot] = new
             count += 1
         hypothesis = hypotheses[workspace.slots[slot]]
-        hypothesis["edge"] = insert_edge(edges, np.int64(hypothesis["edge"]), edge_count)
+        hypothesis["edge"] = insert_edge(edges, int64(hypothesis["edge"]), edge_count)
         if hypothesis["edge"] == edge_count:
             hypothesis["score"], hypothesis["rule"], hypothesis["start"] = score, step.rule, step.start
         edge_count += 1

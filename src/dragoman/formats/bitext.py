@@ -30,7 +30,7 @@ def _read_pairs(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
         if len(row) > 2 or (len(row) == 1 and ("|||" if with_bars else "\t") not in lines[number - 1]):
             raise InputError(
                 f"{name_of(file)}, line {number}: expected a source and a target with one "
-                f"{'|||' if with_bars else 'tab or |||'} between them. Mend the line, or give the two sides as two files."
+                f"{'|||' if with_bars else 'tab or |||'} between them. Mend the line, or give two files."
             )
     return [row[0] if row else "" for row in rows], [row[1] if len(row) == 2 else "" for row in rows]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dragoman.jit import helper
+from dragoman.jit import float64, helper, int64
 
 TAB, LINE_FEED, SPACE, MINUS = b"\t\n -"
 _RETURN, _PLUS, _POINT, _ZERO, _E, _I = b"\r+.0ei"
@@ -40,7 +40,7 @@ def blank(data: np.ndarray, start: int, end: int) -> None:
 def read_digits(data: np.ndarray, position: int, value: float) -> tuple[float, int]:
     """Append the digits at `position` to `value`. Return it, and the position after them."""
     while _ZERO <= data[position] <= _ZERO + 9:
-        value = 10 * value + (np.int64(data[position]) - _ZERO)
+        value = 10 * value + (int64(data[position]) - _ZERO)
         position += 1
     return value, position
 
@@ -83,7 +83,7 @@ def write_integer(data: np.ndarray, position: int, value: int, least_digits: int
 @helper
 def write_decimal(data: np.ndarray, position: int, value: float) -> int:
     """Write up to six digits before the point and seven after it, and return the position after them."""
-    scaled = int(min(abs(np.float64(value)), 999_999.0) * 10**7 + 0.5)
+    scaled = int(min(abs(float64(value)), 999_999.0) * 10**7 + 0.5)
     data[position] = MINUS
     position = write_integer(data, position + (value < 0 and scaled > 0), scaled // 10**7, 1)
     data[position] = _POINT

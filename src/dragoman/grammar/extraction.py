@@ -7,7 +7,7 @@ import numpy as np
 from dragoman.counting.runs import Run, count_rows
 from dragoman.counting.trie import Trie, find_windows
 from dragoman.grammar.rules import DISCONTINUOUS, MONOTONE, SWAP
-from dragoman.jit import helper, kernel
+from dragoman.jit import helper, int64, kernel
 from dragoman.text.corpus import Sentences
 from dragoman.text.links import SOURCE_SHIFT, TARGET_MASK
 from dragoman.text.vocabulary import UNKNOWN
@@ -58,7 +58,7 @@ def word_pair_rows(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 @helper
 def details_of(rows: np.ndarray, row: int) -> int:
-    return np.int64(rows[row, HIGH_DETAILS]) << _HALF | rows[row, LOW_DETAILS]
+    return int64(rows[row, HIGH_DETAILS]) << _HALF | rows[row, LOW_DETAILS]
 
 
 @helper
@@ -127,7 +127,7 @@ def _extract(
                 for j in range(j1, j2 + 1):
                     closed &= (by_target.first[j] >= i1) & (by_target.last[j] <= i2) & (target[j - 1] != UNKNOWN)
                     for i in range(i1, i2 + 1):
-                        square |= np.int64(grid[i, j]) << ((j - j1) * LINK_ROW_BITS + i - i1)
+                        square |= int64(grid[i, j]) << ((j - j1) * LINK_ROW_BITS + i - i1)
                 if not closed:
                     continue
                 # Unlinked words are looked past, since the search attaches them to one phrase or the other.

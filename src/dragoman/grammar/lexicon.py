@@ -8,7 +8,7 @@ import numpy as np
 from dragoman.counting.runs import Run, count_rows
 from dragoman.counting.trie import Trie, build_trie, child
 from dragoman.grammar.extraction import AlignedShard
-from dragoman.jit import helper, trailing_zeros
+from dragoman.jit import helper, int64, trailing_zeros
 from dragoman.parallel import Workers
 from dragoman.text.links import linked_tokens
 from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_START
@@ -64,7 +64,7 @@ def lexical_weights(
     for i in range(len(source)):
         sums[i, 0] = sums[i, 1] = 0
     for j in range(len(target)):
-        total, count, bits = 0.0, 0, np.int64(links[j])
+        total, count, bits = 0.0, 0, int64(links[j])
         while bits:
             i = trailing_zeros(bits)
             node = _pair(lexicon, source[i], target[j])

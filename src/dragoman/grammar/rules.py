@@ -35,7 +35,8 @@ class Rules(NamedTuple):
 
     def select(self, rows: np.ndarray, precision: type = np.float32) -> "Rules":
         places, offsets = select_ranges(self.offsets, rows)
-        scores, reordering = (values.take(rows, axis=0).astype(precision) for values in (self.scores, self.reordering))
+        scores: np.ndarray = self.scores.take(rows, axis=0).astype(precision)
+        reordering: np.ndarray = self.reordering.take(rows, axis=0).astype(precision)
         return Rules(self.words[places], self.links[places], offsets, scores, reordering, self.origins[rows])
 
     @staticmethod

@@ -10,7 +10,7 @@ from dragoman.counting.runs import Run, sort_rows
 from dragoman.grammar.extraction import LINK_ROW_BITS, ORIENTATION_BITS, SOURCE, TARGET, details_of
 from dragoman.grammar.lexicon import Lexicon, lexical_weights
 from dragoman.grammar.rules import ORIENTATIONS, Origin, Rules
-from dragoman.jit import count_bits, helper, kernel, prefetch
+from dragoman.jit import count_bits, helper, int64, kernel, prefetch
 from dragoman.text.corpus import offsets_of
 
 # Each score with its weight before tuning: round figures, near what tuning finds for most languages.
@@ -66,7 +66,8 @@ def score_part(
 ) -> tuple[np.ndarray, Rules]:
     """The rules of whole source phrases, best first for each, and the source node of every rule."""
     size = len(part.rows)
-    pairs = _Pairs(*np.empty((2, size), np.int32), *np.zeros((2, size), np.int64), np.zeros((size, 6), np.float32))
+    nodes, numbers = np.empty((2, size), np.int32), np.zeros((2, size), np.int64)
+    pairs = _Pairs(nodes[0], nodes[1], numbers[0], numbers[1], np.zeros((size, 2 * ORIENTATIONS), np.float32))
     size = _collapse(part, pairs)
     pairs = _Pairs(*(column[:size] for column in pairs))
 
@@ -117,7 +118,7 @@ def _ends_pair(rows: np.ndarray, row: int) -> bool:
 def _add_up(part: Run, totals: Totals) -> None:
     pair_count = 0
     for row in range(len(part.rows)):
-        prefetch(totals.targets, np.int64(part.rows[min(row + 16, len(part.rows) - 1), TARGET]))
+        prefetch(totals.targets, int64(part.rows[min(row + 16, len(part.rows) - 1), TARGET]))
         details, count = details_of(part.rows, row), part.counts[row]
         totals.targets[part.rows[row, TARGET]] += count
         totals.orientations[0, details >> 2 & 3] += count
@@ -170,9 +171,9 @@ def _spell_and_weigh(
 ) -> None:
     last = len(pairs.counts) - 1
     for pair in range(last + 1):
-        prefetch(targets, 2 * np.int64(pairs.targets[min(pair + 12, last)]))
-        prefetch(targets, 2 * np.int64(targets[pairs.targets[min(pair + 8, last)], 1]))
-        prefetch(targets, 2 * np.int64(targets[targets[pairs.targets[min(pair + 4, last)], 1], 1]))
+        prefetch(targets, 2 * int64(pairs.targets[min(pair + 12, last)]))
+        prefetch(targets, 2 * int64(targets[pairs.targets[min(pair + 8, last)], 1]))
+        prefetch(targets, 2 * int64(targets[targets[pairs.targets[min(pair + 4, last)], 1], 1]))
         start, end = rules.offsets[pair], rules.offsets[pair + 1]
         source = source_words[_spell(sources, pairs.sources[pair], source_words) :]
         target = rules.words[start:end]

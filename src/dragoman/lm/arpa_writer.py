@@ -7,7 +7,7 @@ import numpy as np
 
 from dragoman.errors import ModelError
 from dragoman.formats.scanning import LINE_FEED, SPACE, TAB, to_bytes, write_decimal
-from dragoman.jit import kernel
+from dragoman.jit import float32, float64, kernel
 from dragoman.lm.arpa_reader import SYMBOLS
 from dragoman.lm.automaton import FREE, KEY, LINK, VALUE, Automaton
 from dragoman.parallel import Workers
@@ -31,7 +31,7 @@ def arpa_pieces(automaton: Automaton, vocabulary: Vocabulary, workers: Workers) 
 
     def format_lines(order: int, arcs: np.ndarray) -> bytes:
         links = cells[arcs, LINK]
-        backoffs = np.where(links >= levels[order], cells[links, VALUE].view(np.float32), np.float32(0))
+        backoffs = np.where(links >= levels[order], cells[links, VALUE].view(np.float32), float32(0))
         logprobs = cells[arcs, VALUE].view(np.float32)
         words = np.empty((len(arcs), order), np.int32)
         for column in reversed(range(order)):
@@ -80,7 +80,7 @@ def _format(
                 position += 1
         if with_backoffs:
             data[position] = TAB
-            position = write_decimal(data, position + 1, np.float64(backoffs[line]))
+            position = write_decimal(data, position + 1, float64(backoffs[line]))
         data[position] = LINE_FEED
         position += 1
     return position

@@ -12,7 +12,7 @@ import numpy as np
 
 from dragoman.counting.trie import ROOT, Trie
 from dragoman.errors import InputError
-from dragoman.jit import helper, home_slot, kernel, prefetch
+from dragoman.jit import float32, helper, home_slot, int32, int64, kernel, prefetch
 from dragoman.lm.ngrams import MAX_ORDER, Ngrams, chunks
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays, Bundle
@@ -71,25 +71,25 @@ class WordModel(NamedTuple):
 def advance(automaton: Automaton, state: int, word: int) -> tuple[float, int]:
     """The log10 probability of `word` in `state`, and the state after it."""
     cells = automaton.cells
-    backoff = np.float32(0)
+    backoff = float32(0)
     while state != NO_CONTEXT:
-        slots = ~np.int64(cells[state, KEY])
+        slots = ~int64(cells[state, KEY])
         slot = home_slot(word, slots) if slots > _MOST_SCANNED else 0
         for _ in range(slots):
             arc = state + 1 + slot
             if cells[arc, KEY] == word:
-                return backoff + np.int32(cells[arc, VALUE]).view(np.float32), np.int64(cells[arc, LINK])
+                return backoff + int32(cells[arc, VALUE]).view(np.float32), int64(cells[arc, LINK])
             if cells[arc, KEY] == FREE:
                 break
             slot = slot + 1 if slot + 1 < slots else 0
-        backoff += np.int32(cells[state, VALUE]).view(np.float32)
+        backoff += int32(cells[state, VALUE]).view(np.float32)
         state = min(cells[state, LINK], state - 1)  # always the former, unless a forged file holds a cycle
-    return backoff + np.int32(cells[1 + word, VALUE]).view(np.float32), np.int64(cells[1 + word, LINK])
+    return backoff + int32(cells[1 + word, VALUE]).view(np.float32), int64(cells[1 + word, LINK])
 
 
 @helper
 def start_state(automaton: Automaton) -> int:
-    return np.int64(automaton.cells[1 + SENTENCE_START, LINK])
+    return int64(automaton.cells[1 + SENTENCE_START, LINK])
 
 
 @helper
@@ -178,7 +178,7 @@ def _stays_inside(cells: np.ndarray) -> bool:
     flat = cells.reshape(-1)
     sound = True
     for cell in range(len(cells)):
-        link, slots = flat[3 * cell + LINK], ~np.int64(flat[3 * cell + KEY])
+        link, slots = flat[3 * cell + LINK], ~int64(flat[3 * cell + KEY])
         sound &= (link >= 0) & (link < len(cells)) & (cell + slots < len(cells))
     return sound
 

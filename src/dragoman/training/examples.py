@@ -42,10 +42,11 @@ def aligned_shards(corpus: TrainingCorpus, rows: np.ndarray, links: Sentences) -
 
 def link_whole_entries(source: Sentences, target: Sentences, links: Sentences) -> Sentences:
     """A lexicon vouches for its entries. Link all the words of those that are single words or that got no links."""
-    return Sentences.of([
-        row if row and min(sources, targets) > 1 else [i << SOURCE_SHIFT | j for i in range(sources) for j in range(targets)]
-        for row, sources, targets in zip(links.rows(), source.lengths.tolist(), target.lengths.tolist(), strict=True)
-    ])  # fmt: skip
+    rows = links.rows()
+    for entry, (sources, targets) in enumerate(zip(source.lengths.tolist(), target.lengths.tolist(), strict=True)):
+        if not rows[entry] or min(sources, targets) == 1:
+            rows[entry] = [i << SOURCE_SHIFT | j for i in range(sources) for j in range(targets)]
+    return Sentences.of(rows)
 
 
 def slot_types(side: Side) -> np.ndarray:

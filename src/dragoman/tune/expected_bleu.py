@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.jit import kernel
+from dragoman.jit import float32, kernel, uint64
 from dragoman.tune.bleu import LENGTH, MATCHES, ORDER, REFERENCE_LENGTH, TOTALS
 from dragoman.tune.pool import Pool, score
 
@@ -41,7 +41,7 @@ def _expect(shard: Outcomes, weights: np.ndarray, odds: np.ndarray, sums: np.nda
     pool, values = shard
     for sentence in range(len(pool.by_sentence) - 1):
         first, size = pool.by_sentence[sentence], pool.by_sentence[sentence + 1] - pool.by_sentence[sentence]
-        best = np.float32(-np.inf)
+        best = float32(-np.inf)
         for place in range(size):
             odds[place] = score(pool, first + place, weights)
             best = max(best, odds[place])
@@ -56,7 +56,7 @@ def _expect(shard: Outcomes, weights: np.ndarray, odds: np.ndarray, sums: np.nda
         sums[1, len(weights)] += excess
         for place in range(size):
             if odds[place] > 0:
-                candidate, probability = np.uint64(first + place), odds[place] / total
+                candidate, probability = uint64(first + place), odds[place] / total
                 by_gain, by_excess = (
                     probability * (values[candidate, 0] - gain),
                     probability * (values[candidate, 1] - excess),

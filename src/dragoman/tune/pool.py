@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.counting.runs import sort_rows
-from dragoman.jit import kernel, vector_helper
+from dragoman.jit import float32, kernel, uint64, vector_helper
 from dragoman.text.corpus import offsets_of
 
 
@@ -53,9 +53,9 @@ class Pool(NamedTuple):
 
 @vector_helper
 def score(pool: Pool, candidate: int, weights: np.ndarray) -> float:
-    total = np.float32(0)
+    total = float32(0)
     for feature in range(len(weights)):
-        total += pool.features[np.uint64(candidate), feature] * weights[feature]
+        total += pool.features[uint64(candidate), feature] * weights[feature]
     return total
 
 

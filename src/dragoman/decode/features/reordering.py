@@ -4,7 +4,7 @@ import numpy as np
 
 from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, credit
 from dragoman.grammar.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP, Rules
-from dragoman.jit import helper
+from dragoman.jit import float32, float64, helper
 
 WEIGHTS = {
     f"{orientation}-{neighbour}": weight
@@ -20,10 +20,10 @@ def score_placement(rules: Rules, sheet: Sheet, first: int, step: Step) -> float
     orientation = (
         MONOTONE if step.start == step.previous_end else SWAP if step.end == step.previous_start else DISCONTINUOUS
     )
-    score = credit(sheet, first + orientation, np.float64(rules.reordering[step.rule, orientation]))
+    score = credit(sheet, first + orientation, float64(rules.reordering[step.rule, orientation]))
     if step.previous_rule != NO_RULE:
         column = ORIENTATIONS + orientation
-        score += credit(sheet, first + column, np.float64(rules.reordering[step.previous_rule, column]))
+        score += credit(sheet, first + column, float64(rules.reordering[step.previous_rule, column]))
     return score
 
 
@@ -34,5 +34,5 @@ def state_after(rules: Rules, step: Step) -> int:
         return 0
     digest = step.start
     for column in range(ORIENTATIONS, 2 * ORIENTATIONS):
-        digest = digest * 0x2545F4914F6CDD1D + np.float32(rules.reordering[step.rule, column]).view(np.int32)
+        digest = digest * 0x2545F4914F6CDD1D + float32(rules.reordering[step.rule, column]).view(np.int32)
     return digest

@@ -1,15 +1,13 @@
 """The scores that came with the rule. The table says how many there are, and names them."""
 
-import numpy as np
-
 from dragoman.decode.features.scoring import Sheet, credit
 from dragoman.grammar.rules import Rules
-from dragoman.jit import helper
+from dragoman.jit import float64, helper
 
 
 @helper
 def score_rule(rules: Rules, sheet: Sheet, first: int, rule: int) -> float:
     score = 0.0
     for column in range(rules.scores.shape[1]):
-        score += credit(sheet, first + column, np.float64(rules.scores[rule, column]))
+        score += credit(sheet, first + column, float64(rules.scores[rule, column]))
     return score

@@ -1,0 +1,85 @@
+"""What the benchmarks share: where things are, timing whole commands, and printing tables."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from dragoman.formats.lines import read_lines
+
+DRAGOMAN = [sys.executable, "-m", "dragoman"]
+TUNING_LINES = 1000  # as many as the Moses baseline uses
+Command = Sequence[object]
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    errors: str
+
+
+def parser(description: str | None, *peers: str) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--shared", type=Path, default=Path("../shared"), help="holds data/ and tools/")
+    options.add_argument("--work", type=Path, required=True, help="a scratch folder; later benchmarks reuse it")
+    options.add_argument("--repeats", type=int, default=3, help="timed runs, of which the median counts")
+    helps = {
+        "moses": "a built mosesdecoder",
+        "atools": "fast_align's atools",
+        "peer-python": "a Python with eflomal, sacremoses, sacrebleu and regex",
+    }
+    for peer in peers:
+        options.add_argument(f"--{peer}", type=lambda path: Path(path).absolute(), required=True, help=helps[peer])
+    return options
+
+
+def run(command: Command, stdin: Path | None = None, stdout: Path | None = None, **environment: object) -> Run:
+    """Time a command from start to exit. Needs a POSIX system, as the peers do."""
+    with Path(stdin or os.devnull).open("rb") as source, Path(stdout or os.devnull).open("wb") as sink:
+        start = time.perf_counter()
+        variables = os.environ | {name: str(value) for name, value in environment.items()}
+        with subprocess.Popen(list(map(str, command)), stdin=source, stdout=sink, stderr=subprocess.PIPE, env=variables) as process:
+            errors = process.stderr.read().decode(errors="replace")
+            _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{errors}")
+    return Run(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), errors)
+
+
+def median_seconds(repeats: int, command: Command, stdin: Path | None = None, stdout: Path | None = None) -> float:
+    return statistics.median(run(command, stdin, stdout).seconds for _ in range(repeats))
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes("".join(line + "\n" for line in lines).encode())
+    return path
+
+
+def bitext(shared: Path, name: str, split: str, *, from_english: bool = False) -> list[Path]:
+    files = [shared / "data" / "bitext" / name / f"{split}.{language}.xz" for language in name.split("-")[1:]]
+    return files[::-1] if from_english else files
+
+
+def train_command(options: argparse.Namespace, name: str, model: Path, *, from_english: bool = False) -> list[object]:
+    dev = [
+        write_lines(options.work / "dev" / f"{name}.{file.stem}", read_lines(file)[:TUNING_LINES])
+        for file in bitext(options.shared, name, "dev", from_english=from_english)
+    ]
+    corpus = bitext(options.shared, name, "train", from_english=from_english)
+    return [*DRAGOMAN, "train", *corpus, "--dev", *dev, "--preset", "plain", "-o", model]
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|" + "---|" * len(cells))
