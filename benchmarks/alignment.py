@@ -11,10 +11,14 @@ def main():
         work = options.work / "alignment" / gold.name
         run([*task, gold, work])
         source, target, forward, reverse = (work / name for name in ("src", "tgt", "forward", "reverse"))
-        ours = median_seconds(options.repeats, [*DRAGOMAN, "align", source, target, "--tokenized", "--threads", 2], None, work / "ours")
+        ours = median_seconds(
+            options.repeats, [*DRAGOMAN, "align", source, target, "--tokenized", "--threads", 2], None, work / "ours"
+        )
         eflomal = [options.peer_python.with_name("eflomal-align"), "--overwrite", "-s", source, "-t", target]
         theirs = run([*eflomal, "-f", forward, "-r", reverse], OMP_NUM_THREADS=2).seconds
-        theirs += run([options.atools, "-i", forward, "-j", reverse, "-c", "grow-diag-final-and"], None, work / "theirs").seconds
+        theirs += run(
+            [options.atools, "-i", forward, "-j", reverse, "-c", "grow-diag-final-and"], None, work / "theirs"
+        ).seconds
         errors = []
         for links in ("ours", "theirs"):
             run([*task, gold, "--score", work / links], None, work / "error")

@@ -43,7 +43,9 @@ def run(command: Command, stdin: Path | None = None, stdout: Path | None = None,
     with Path(stdin or os.devnull).open("rb") as source, Path(stdout or os.devnull).open("wb") as sink:
         start = time.perf_counter()
         variables = os.environ | {name: str(value) for name, value in environment.items()}
-        with subprocess.Popen(list(map(str, command)), stdin=source, stdout=sink, stderr=subprocess.PIPE, env=variables) as process:
+        with subprocess.Popen(
+            list(map(str, command)), stdin=source, stdout=sink, stderr=subprocess.PIPE, env=variables
+        ) as process:
             errors = process.stderr.read().decode(errors="replace")
             _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -76,7 +78,9 @@ def train_command(options: argparse.Namespace, name: str, model: Path, *, from_e
 
 
 def row(*cells: object) -> None:
-    print("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+    print(
+        "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
 
 
 def heading(*cells: str) -> None:

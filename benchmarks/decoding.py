@@ -11,14 +11,16 @@ from common import DRAGOMAN, heading, median_seconds, parser, row, run, write_li
 from dragoman.formats.lines import read_lines
 
 SENTENCES, LONGEST = 1500, 60
-POP_LIMITS = [25, 35, 50, 70, 100, 140, 200, 280, 400, 560, 800, 1100, 1600, 2200]
+POP_LIMITS = [25, 35, 50, 70, 100, 140, 200, 280, 400, 560, 800, 1100]
 OUR_NAMES = {
     "LM0": ["language-model"],
     "Distortion0": ["distortion"],
     "WordPenalty0": ["word-penalty"],
     "PhrasePenalty0": ["phrase-penalty"],
     "TranslationModel0": [f"table-{number}" for number in range(4)],
-    "LexicalReordering0": [f"{kind}-{side}" for side in ("previous", "next") for kind in ("monotone", "swap", "discontinuous")],
+    "LexicalReordering0": [
+        f"{kind}-{side}" for side in ("previous", "next") for kind in ("monotone", "swap", "discontinuous")
+    ],
 }
 
 
@@ -45,7 +47,7 @@ def read_nbest(path):
 def main():
     arguments = parser(__doc__, "moses")
     arguments.add_argument("--set", default="news-deu-eng")
-    arguments.add_argument("--beams", type=int, nargs="+", default=[50, 100, 200, 400])
+    arguments.add_argument("--beams", type=int, nargs="+", default=[50, 100, 200])
     options = arguments.parse_args()
     system, work = options.work / "moses" / options.set, options.work / "decoding"
     lines = [line for line in read_lines(system / "test.f") if len(line.split()) <= LONGEST][:SENTENCES]
@@ -69,11 +71,20 @@ def main():
         limit = next((limit for limit in POP_LIMITS if mean(moses_best(limit)) >= mean(ours)), POP_LIMITS[-1])
         our_time = median_seconds(options.repeats, translate)
         their_time = median_seconds(options.repeats, [*moses, "-cube-pruning-pop-limit", limit], text)
-        row(beam, f"{mean(ours):.4f}", our_time, limit, f"{mean(moses_best(limit)):.4f}", their_time, their_time / our_time)
+        row(
+            beam,
+            f"{mean(ours):.4f}",
+            our_time,
+            limit,
+            f"{mean(moses_best(limit)):.4f}",
+            their_time,
+            their_time / our_time,
+        )
 
     same = [(a, b) for a, b in zip(ours, moses_best(limit), strict=True) if a["text"] == b["text"]]
     gaps = [max(abs(a["features"][name] - value) for name, value in b["features"].items()) for a, b in same]
-    print(f"\nAt the last beam, {len(same):,} outputs are the same. {sum(gap < 0.01 for gap in gaps):,} of those agree in every feature.")
+    agreeing = sum(gap < 0.01 for gap in gaps)
+    print(f"\nAt the last beam, {len(same):,} outputs are the same, and {agreeing:,} of those agree in every feature.")
 
 
 if __name__ == "__main__":

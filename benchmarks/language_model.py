@@ -32,7 +32,14 @@ def main():
         for model in ("theirs.bin", "ours.arpa"):
             run([tools / "query", work / model], test, work / "query")
             perplexities.append(float(re.search(r"including OOVs:\s+([\d.]+)", (work / "query").read_text())[1]))
-        row(f"`{name}`", " ".join(map(str, prune)) or "none", *(f"{value:.3f}" for value in perplexities), ours, theirs, theirs / ours)
+        row(
+            f"`{name}`",
+            " ".join(map(str, prune)) or "none",
+            *(f"{value:.3f}" for value in perplexities),
+            ours,
+            theirs,
+            theirs / ours,
+        )
 
 
 if __name__ == "__main__":

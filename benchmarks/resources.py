@@ -31,7 +31,8 @@ def main():
     cache = options.work / "kernels"
     shutil.rmtree(cache, ignore_errors=True)
     cold, warm = (
-        sum(run([*DRAGOMAN, *command], DRAGOMAN_CACHE=cache).seconds for command in every_kernel(options)) for _ in range(2)
+        sum(run([*DRAGOMAN, *command], DRAGOMAN_CACHE=cache).seconds for command in every_kernel(options))
+        for _ in range(2)
     )
     run([*DRAGOMAN, "demo"])
 

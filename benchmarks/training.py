@@ -27,7 +27,13 @@ def main():
         shutil.rmtree(work, ignore_errors=True)
         ours = time_training(options, name, 2).seconds
         baseline = [options.peer_python, "-B", options.shared / "tools" / "moses_baseline.py"]
-        run([*baseline, options.shared / "data" / "bitext" / name, work], None, report, MOSES=options.moses, ATOOLS=options.atools)
+        run(
+            [*baseline, options.shared / "data" / "bitext" / name, work],
+            None,
+            report,
+            MOSES=options.moses,
+            ATOOLS=options.atools,
+        )
         result = json.loads(report.read_text())
         theirs = sum(seconds for stage, seconds in result["seconds"].items() if stage != "decode")
         row(f"`{name}`", ours, theirs, theirs / ours, result["bleu"])

@@ -110,7 +110,7 @@ def test_an_imported_model_takes_raw_text(tmp_path):
     }
     toy.write(tmp_path / "table", [f"{source} ||| {target} ||| 1 1 ||| 0-0" for source, target in pairs.items()])
     translation = imported(tmp_path).translate('Die Katze\'s "E-Mail", Bob@example.org!')
-    assert translation.text == 'The cat\'s "Email", Bob@example.org!'
+    assert translation.text == 'The cat\'s "email", Bob@example.org!'
 
 
 @pytest.mark.parametrize(

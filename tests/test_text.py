@@ -46,7 +46,7 @@ def test_ids_survive_the_growth_of_the_table():
 @pytest.mark.parametrize(
     ("line", "tokens"),
     [
-        ("(Well-known), isn't it?", "( Well - known ) , isn't it ?"),
+        ("(Well-known), isn't the U.S.?", "( Well - known ) , isn't the U.S. ?"),
         ("தமிழ்நாடு, বাংলাদেশ।", "தமிழ்நாடு , বাংলাদেশ ।"),
         ("می\u200cخواهم.", "می\u200cخواهم ."),
         ("oʻzbek o'zbek o’zbek tog'", "oʻzbek o'zbek o’zbek tog'"),
@@ -75,6 +75,12 @@ def test_turkish_case_is_learned_and_undamaged():
     assert [english.fold("It"), english.fold("İzmir"), english.capitalize("it")] == ["it", "izmir", "It"]
     assert english.source_word("STRASSE") == english.source_word("Straße")
     assert english.target_word("Maße") != english.target_word("Masse")
+
+
+def test_a_text_that_mixes_quotes_gets_plain_ones():
+    mixed, typeset = conventions_of(['“a” “b” “c” "d" it’s']), conventions_of(["“a” “b” “c” it's"])
+    assert [mixed.tidy(token) for token in ("“￭", "￭”", "it’s")] == ['"￭', '￭"', "it’s"]
+    assert [typeset.tidy(token) for token in ("“￭", "it’s")] == ["“￭", "it's"]
 
 
 def test_ways_to_type_one_word_are_one_word():

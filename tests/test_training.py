@@ -108,7 +108,7 @@ def test_a_full_disk_loses_nothing_and_the_rerun_resumes(model, tmp_path, monkey
         patch.setattr(folder_module, "write_bundle", write_until_full)
         dragoman.train(*toy.bitext(1500), output=folder)
     assert dragoman.load(folder).translate("a").text == "x"
-    if failing_part != "alignment":
+    if failing_part == "tuning":
         monkeypatch.setattr(stages, "train_aligner", lambda *arguments: pytest.fail("aligned again"))
     assert contents(dragoman.train(*toy.bitext(1500), output=folder).path) == contents(model.path)
 

@@ -23,9 +23,18 @@ class Workers:
             raise InputError(f"The number of threads must be 1 or more, not {threads}.")
         self.threads = threads or available_cores()
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="dragoman")
+        self._second_driver = ThreadPoolExecutor(1, thread_name_prefix="dragoman-driver")
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
         return self._pool.submit(function, *arguments)
+
+    def beside(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+        """Start a job that hands tasks to this pool itself. Two such jobs fill each other's idle moments."""
+        if self.threads > 1:
+            return self._second_driver.submit(function, *arguments)
+        done: Future[T] = Future()
+        done.set_result(function(*arguments))
+        return done
 
     def map(self, function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
         return list(self.stream(function, *arguments))
@@ -45,4 +54,5 @@ class Workers:
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
         # After Ctrl-C or an error, nobody wants the results that are still on their way.
-        self._pool.shutdown(wait=failure is None, cancel_futures=True)
+        for executor in (self._second_driver, self._pool):
+            executor.shutdown(wait=failure is None, cancel_futures=True)

@@ -61,7 +61,7 @@ def estimate(
     probabilities[_START_NODE] = backoffs[ROOT] = 1
     workers.map(_take_logs, [probabilities, backoffs])
     ngrams = Ngrams(counted, suffixes, probabilities, backoffs)
-    return ngrams if kept.all() else ngrams.only(kept), kept_words
+    return ngrams if kept.all() else ngrams.only(kept, workers), kept_words
 
 
 def _take_logs(values: np.ndarray) -> None:

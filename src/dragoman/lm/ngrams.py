@@ -8,7 +8,6 @@ import numpy as np
 from dragoman.counting.trie import ABSENT, ROOT, CountedTrie, Trie, child
 from dragoman.jit import kernel
 from dragoman.parallel import Workers
-from dragoman.text.corpus import offsets_of
 
 MAX_ORDER = 9
 _CHUNK_NODES = 1 << 15
@@ -22,13 +21,20 @@ class Ngrams(NamedTuple):
     logprobs: np.ndarray  # float32, log10
     backoffs: np.ndarray  # float32, log10
 
-    def only(self, kept: np.ndarray) -> "Ngrams":
+    def only(self, kept: np.ndarray, workers: Workers) -> "Ngrams":
         """Drop the nodes that are not `kept`. Words are renumbered if unigrams go."""
-        before = offsets_of(kept).astype(np.int32)
-        old = self.counted
-        trie = Trie(before[old.trie.words[kept] + 1] - 1, before[old.trie.children[np.append(kept, True)]])
-        counted = CountedTrie(trie, before[old.parents[kept]], old.counts[kept], before[old.levels].astype(np.int64))
-        return Ngrams(counted, before[self.suffixes[kept]], self.logprobs[kept], self.backoffs[kept])
+        nodes, old = np.flatnonzero(kept), self.counted
+        before = np.zeros(len(kept) + 1, np.int32)  # how many are kept, which is also a kept node's new number
+        np.cumsum(kept, dtype=np.int32, out=before[1:])
+        pointers = old.trie.words + 1, old.trie.children, old.parents, self.suffixes
+        words, children, parents, suffixes = workers.map(lambda array: before.take(array.take(nodes)), pointers)
+        counts, logprobs, backoffs = workers.map(
+            lambda array: array.take(nodes), [old.counts, self.logprobs, self.backoffs]
+        )
+        trie = Trie(words - 1, np.append(children, before[-1]))
+        return Ngrams(
+            CountedTrie(trie, parents, counts, before[old.levels].astype(np.int64)), suffixes, logprobs, backoffs
+        )
 
 
 def chunks(nodes: slice) -> tuple[list[int], list[int]]:

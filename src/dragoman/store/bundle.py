@@ -5,7 +5,7 @@ import mmap
 import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, BinaryIO, Literal
 
 import msgspec
 import numpy as np
@@ -19,6 +19,7 @@ _MAGIC = b"DRAGOMAN"
 _HEADER = struct.Struct("<8sI")  # magic, format version
 _FOOTER = struct.Struct("<QI8s")  # where the index starts, the CRC-32 of all before the footer, magic
 _ALIGNMENT = 64
+_READ_BYTES = 1 << 18
 
 # A list stands for its arrays joined end to end, which spares the writer a copy of them all.
 Arrays = Mapping[str, np.ndarray | list[np.ndarray]]
@@ -75,14 +76,14 @@ class Bundle:
             self.require(path.stat().st_size >= _HEADER.size + _FOOTER.size, "it is cut short")
             # Copy-on-write arrays have the same Numba type as arrays in memory, so kernels compile once for both.
             self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-        magic, version = _HEADER.unpack_from(self._data)
-        self.require(magic == _MAGIC, "it is not a Dragoman file")
-        check_version(version, path)
-        self.size = len(self._data)
-        self._end = self.size - _FOOTER.size
-        index_start, self.checksum, magic = _FOOTER.unpack_from(self._data, self._end)
-        self.require(magic == _MAGIC, "it is cut short")
-        self.require(zlib_ng.crc32(memoryview(self._data)[: self._end]) == self.checksum, "its checksum is wrong")
+            magic, version = _HEADER.unpack_from(self._data)
+            self.require(magic == _MAGIC, "it is not a Dragoman file")
+            check_version(version, path)
+            self.size = len(self._data)
+            self._end = self.size - _FOOTER.size
+            index_start, self.checksum, magic = _FOOTER.unpack_from(self._data, self._end)
+            self.require(magic == _MAGIC, "it is cut short")
+            self.require(_checksum(file, self._end) == self.checksum, "its checksum is wrong")
         try:
             index = msgspec.json.decode(self._data[index_start : self._end], type=_Index)
         except msgspec.DecodeError as error:
@@ -131,6 +132,14 @@ class Bundle:
 
     def _damaged(self, fault: str) -> ModelError:
         return ModelError(f"{self.path} is damaged: {fault}. Copy it again, or rebuild it.")
+
+
+def _checksum(file: BinaryIO, size: int) -> int:
+    """Read rather than mapped, so that pages which nothing uses never count as this process's memory."""
+    checksum = 0
+    for start in range(0, size, _READ_BYTES):
+        checksum = zlib_ng.crc32(file.read(min(_READ_BYTES, size - start)), checksum)
+    return checksum
 
 
 def pack_strings(strings: Sequence[str]) -> np.ndarray:

@@ -6,6 +6,7 @@ resumes, and new ones never disturb the model that the manifest still describes.
 
 import contextlib
 import hashlib
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -94,7 +95,6 @@ class Draft:
 
     def __init__(self, folder: Path, disk: ThreadPoolExecutor) -> None:
         self.folder = folder
-        self.reused: list[str] = []
         self._disk = disk
         self._flushes: dict[str, Future[None]] = {}
 
@@ -103,7 +103,7 @@ class Draft:
         path = self.folder / _PARTS / f"{name}.{key}"
         try:
             bundle = Bundle(path, name)
-            self.reused.append(name)
+            logging.getLogger("dragoman").info("Reusing the finished %s.", name.replace("-", " "))
         except (FileNotFoundError, ModelError):
             write_bundle(path, name, build(), durable=False)
             bundle = Bundle(path, name)

@@ -25,6 +25,7 @@ _HAS_VARIANT = re.compile(f"[{''.join(map(chr, _VARIANTS))}]").search
 _MEANINGFUL_SPACING = {'"', "'", "-"}
 _CLITIC = regex.compile(r"([\p{L}\p{M}]*)['’‘]([\p{L}\p{M}'’]*)")
 _SPLITTERS = {"suffix": re.compile(r"(?<=.)(?=['’])").split, "prefix": re.compile(r"(?<=['’])(?=.)").split}
+_MOST_STRAYS = 0.05  # the share of keyboard quotes in a text that still counts as typeset
 _SHORTEST_HOST = 3
 _LONGEST_ABBREVIATION = 5
 
@@ -36,6 +37,8 @@ class Conventions(msgspec.Struct, frozen=True):
     abbreviations: tuple[str, ...] = ()
     numbers: NumberStyle = NumberStyle()
     capitalizes: bool = True  # sentences
+    # Typeset marks that the text mixes with those of the keyboard. It has no style, so output takes the keyboard's.
+    mixed_marks: str = ""
 
     def lower(self, text: str) -> str:
         return (text.replace("I", "ı") if self.dotless_i else text).replace("İ", "i").lower()
@@ -49,6 +52,13 @@ class Conventions(msgspec.Struct, frozen=True):
             return token
         place = next(place for place, character in enumerate(token) if character.islower())
         return token[:place] + self.upper(token[place]).title() + token[place + 1 :]
+
+    def tidy(self, token: str) -> str:
+        if token.isalpha() or len(token) == 1:  # a quote that stands alone shows its direction only by its shape
+            return token
+        for mark in self.mixed_marks:
+            token = token.replace(mark, '"' if mark in _DOUBLE_QUOTES else "'")
+        return token
 
     def split_clitics(self, token: str) -> list[str]:
         if self.clitics == "none" or not ("'" in token or "’" in token or "‘" in token):
@@ -64,7 +74,7 @@ class Conventions(msgspec.Struct, frozen=True):
     def fold(self, token: str) -> str:
         """The token in lower case, with one spelling for all the ways to type it."""
         token = self.lower(token)
-        if token.isalpha() and token.isascii():
+        if token.isascii() and "`" not in token:
             return token
         word = token.strip(JOINER)
         if word in _DOUBLE_QUOTES and word != token:
@@ -74,6 +84,8 @@ class Conventions(msgspec.Struct, frozen=True):
         return token
 
     def target_word(self, token: str) -> str:
+        if token.isalpha() and token.isascii():
+            return self.lower(token)
         slot = slot_of(token)
         return with_joiners_of(token, slot) if slot else self.fold(token)
 
@@ -98,7 +110,17 @@ def learn_conventions(text: Text) -> Conventions:
         abbreviations=_learn_abbreviations(text, counts, conventions),
         numbers=learn_number_style(text, counts),
         capitalizes=bool(raised >= lowered),
+        mixed_marks=_learn_mixed_marks(text.types, counts),
     )
+
+
+def _learn_mixed_marks(types: list[str], counts: np.ndarray) -> str:
+    marked = [(word, counts[place]) for place, word in enumerate(types) if not word.isalnum()]
+    mixed = ""
+    for plain, typeset in [('"', _DOUBLE_QUOTES[1:]), ("'", "‘’")]:
+        uses = [sum(count for word, count in marked if mark in word) for mark in plain + typeset]
+        mixed += typeset if uses[0] > _MOST_STRAYS * sum(uses) else ""
+    return mixed
 
 
 def _learn_clitics(types: list[str]) -> Literal["suffix", "prefix", "none"]:

@@ -1,7 +1,8 @@
 """Sentences as arrays of word ids, and their shards."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -79,21 +80,15 @@ class Text(NamedTuple):
     types: list[str]
 
     @staticmethod
-    def of(rows: Iterable[Iterable[str]]) -> "Text":
-        ids: dict[str, int] = {}
-        return Text(Sentences.of([[ids.setdefault(word, len(ids)) for word in row] for row in rows]), list(ids))
-
-    @staticmethod
-    def join(parts: Sequence["Text"]) -> "Text":
-        """The texts one after another, with one set of ids."""
-        spellings = Text.of(part.types for part in parts)
-        new_ids = np.split(spellings.sentences.words, spellings.sentences.offsets[1:-1])
-        renumbered = [part.sentences.renumber(ids) for part, ids in zip(parts, new_ids, strict=True)]
-        return Text(Sentences.join(renumbered), spellings.types)
+    def of(rows: Iterable[Sequence[str]]) -> "Text":
+        ids: defaultdict[str, int] = defaultdict(count().__next__)
+        rows = list(rows)
+        words = np.fromiter(map(ids.__getitem__, chain.from_iterable(rows)), np.int32)
+        return Text(Sentences(words, offsets_of(np.fromiter(map(len, rows), np.int64))), list(ids))
 
     def replace(self, spell: Callable[[str], str]) -> "Text":
         """Respell every word. Words that now look alike share an id."""
-        spellings = Text.of([map(spell, self.types)])
+        spellings = Text.of([list(map(spell, self.types))])
         return Text(self.sentences.renumber(spellings.sentences.words), spellings.types)
 
     def split(self, split_word: Callable[[str], Sequence[str]]) -> "Text":

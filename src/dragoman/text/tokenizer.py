@@ -36,6 +36,7 @@ _NUMBER = r"\d+(?:[.,:٫٬]\d+)*"
 _WORD = "|".join([
     # Codes such as H1N1 and 5G stay whole, but a number parts from its ending in 20th or 5km.
     r"(?=[A-Za-z]+[0-9]|[0-9]+[A-Z])[A-Za-z0-9]++(?![\p{L}\p{M}])",
+    r"(?<![\w.])(?:[\p{Lu}\p{Ll}]\.){2,}+(?!\p{L})",  # U.S.
     rf"(?<!\w)[@#]{_INITIAL}[{_ALPHANUMERIC}_]*",
     rf"(?:['’‘](?<![\p{{L}}\p{{M}}\p{{P}}--[\p{{Ps}}\p{{Pi}}\"]].))?{_INITIAL}{_LETTER}*"
     rf"(?:[{APOSTROPHES}_]{_LETTER}+)*(?:['’‘](?![\p{{L}}'’‘]))?",

@@ -50,6 +50,9 @@ class TrainingCorpus:
     pairs: int
     entries: int  # of the lexicon
 
+    def bitext(self, side: Side) -> Sentences:
+        return side.text.sentences.cut(slice(0, self.pairs))
+
     @property
     def lexicon_rows(self) -> np.ndarray:
         return np.arange(self.pairs, self.pairs + self.entries)

@@ -1,20 +1,25 @@
-"""Which pairs to train on, and which to hold out for tuning."""
+"""Which rows of the corpus each stage learns from, and which are held out for tuning."""
 
 import zlib
-from collections.abc import Sequence
 from enum import IntEnum
+from itertools import chain
 
 import numpy as np
 
+from dragoman.align.noise import find_misaligned
+from dragoman.errors import InputError
+from dragoman.settings import Settings
 from dragoman.text.corpus import Text
-from dragoman.training.corpus import Side, TrainingCorpus
+from dragoman.training.corpus import TrainingCorpus
+from dragoman.training.tuning import TuningText
+from dragoman.translator.manifest import TrainingReport
 
 _FEWEST_UNTRANSLATED_WORDS = 4  # shorter lines, such as names, are often rightly the same
 _FEWEST_HELD_OUT = 20
 _HELD_OUT_BLOCK = 20  # lines; neighbours share names and phrases, which would flatter the table
 
 
-class Verdict(IntEnum):
+class _Verdict(IntEnum):
     USED = 0
     EMPTY = 1
     TOO_LONG = 2
@@ -23,42 +28,93 @@ class Verdict(IntEnum):
     MISALIGNED = 5
 
 
-def fingerprints(text: Text) -> np.ndarray:
+class Selection:
+    def __init__(self, corpus: TrainingCorpus, settings: Settings, dev: TuningText | None) -> None:
+        self._corpus, self._settings = corpus, settings
+        self._prints = _fingerprints(corpus.source.text), _fingerprints(corpus.target.text)
+        self._in_dev = np.zeros(len(self._prints[1]), bool) if dev is None else self.rows_in(dev)
+        rows = corpus.pairs + corpus.entries
+        self._lengths = np.stack([side.text.sentences.lengths[:rows] for side in (corpus.source, corpus.target)])
+        self._verdicts = np.full(rows, _Verdict.USED, np.uint8)  # on the bitext and the lexicon
+        self._pairs = self._verdicts[: corpus.pairs]
+        self._pairs[self._in_dev[: corpus.pairs]] = _Verdict.IN_TUNING_TEXT
+        if settings.filter_pairs:
+            self._pairs[self._untranslated()] = _Verdict.UNTRANSLATED
+        self._verdicts[self._lengths.max(axis=0) > settings.longest_sentence] = _Verdict.TOO_LONG
+        self._verdicts[self._lengths.min(axis=0) == 0] = _Verdict.EMPTY
+        report = self.report(0)
+        if not report.pairs_used:
+            raise InputError(
+                f"No pair is left to train on: {report.empty:,} have an empty side, {report.too_long:,} are too long "
+                f"(give one sentence a line), {report.untranslated:,} are untranslated and {report.in_tuning_text:,} "
+                "are in the tuning text (give other text to --dev, or none)."
+            )
+
+    def rows_in(self, text: TuningText) -> np.ndarray:
+        """Whether each row of the target side, or its source, occurs in the tuning text."""
+        corpus = self._corpus
+        found = np.isin(self._prints[1], _fingerprints(corpus.target.read(list(chain.from_iterable(text.references)))))
+        found[: corpus.pairs] |= np.isin(
+            self._prints[0][: corpus.pairs], _fingerprints(corpus.source.read(text.source))
+        )
+        found[corpus.lexicon_rows] = False
+        return found
+
+    def table_rows(self, hidden: np.ndarray | None = None) -> np.ndarray:
+        """The usable pairs, then the usable entries of the lexicon."""
+        rows = np.flatnonzero(self._verdicts == _Verdict.USED)
+        return rows if hidden is None else rows[~hidden[rows]]
+
+    def text_rows(self, hidden: np.ndarray | None = None) -> np.ndarray:
+        """The rows that teach the target language. A sentence is good for that whatever became of its source."""
+        rows = np.append(np.flatnonzero(self._pairs != _Verdict.UNTRANSLATED), self._corpus.extra_rows)
+        rows = rows[~self._in_dev[rows] & (self._corpus.target.text.sentences.lengths[rows] > 0)]
+        return rows if hidden is None else rows[~hidden[rows]]
+
+    def drop_misaligned(self, scores: np.ndarray) -> None:
+        rows = np.flatnonzero(self._pairs == _Verdict.USED)
+        self._pairs[rows[find_misaligned(scores[rows], self._lengths[:, rows].sum(axis=0))]] = _Verdict.MISALIGNED
+
+    def hold_out(self) -> np.ndarray:
+        """Rows to tune on: a tenth of the distinct pairs at most, and none if that is too few."""
+        rows = np.flatnonzero(self._pairs == _Verdict.USED)
+        for prints in self._prints:
+            rows = np.sort(rows[np.unique(prints[rows], return_index=True)[1]])
+        size = min(self._settings.tuning.held_out, len(rows) // 10)
+        if size < _FEWEST_HELD_OUT:
+            return rows[:0]
+        block = max(1, min(_HELD_OUT_BLOCK, size // 50))
+        ranks = np.random.default_rng(self._settings.seed).permutation(len(rows) // block + 1).repeat(block)
+        return np.sort(rows[np.argsort(ranks[: len(rows)], kind="stable")[:size]])
+
+    def report(self, tuning_lines: int) -> TrainingReport:
+        counts = np.bincount(self._pairs, minlength=len(_Verdict)).tolist()
+        suspect = np.isin(self._pairs, [_Verdict.UNTRANSLATED, _Verdict.MISALIGNED])
+        edges = np.flatnonzero(np.diff(suspect, prepend=False, append=False)).reshape(-1, 2)
+        return TrainingReport(
+            pairs_read=len(self._pairs),
+            pairs_used=counts[_Verdict.USED],
+            lexicon_entries=len(self.table_rows()) - counts[_Verdict.USED],
+            target_text_lines=len(self._corpus.extra_rows),
+            tuning_lines=tuning_lines,
+            empty=counts[_Verdict.EMPTY],
+            too_long=counts[_Verdict.TOO_LONG],
+            in_tuning_text=counts[_Verdict.IN_TUNING_TEXT],
+            untranslated=counts[_Verdict.UNTRANSLATED],
+            misaligned=counts[_Verdict.MISALIGNED],
+            suspect_lines=tuple((start + 1, end) for start, end in edges.tolist()),
+        )
+
+    def _untranslated(self) -> np.ndarray:
+        pairs = self._corpus.pairs
+        same = np.flatnonzero(self._prints[0][:pairs] == self._prints[1][:pairs])
+        if len(same) >= pairs / 2:  # then keeping text as it is must be part of the job
+            return same[:0]
+        words = [sum(token.isalpha() for token in row) for row in self._corpus.source.tokens(same).rows()]
+        return same[np.array(words) >= _FEWEST_UNTRANSLATED_WORDS]
+
+
+def _fingerprints(text: Text) -> np.ndarray:
     """A 64-bit hash of each line, blind to case."""
     folded = "\n".join(text.types).casefold().encode().split(b"\n")
     return text.sentences.renumber(np.fromiter(map(zlib.crc32, folded), np.uint32).view(np.int32)).fingerprints()
-
-
-def judge_by_form(corpus: TrainingCorpus, prints: Sequence[np.ndarray], longest: int, filter_pairs: bool) -> np.ndarray:
-    """A Verdict on each pair of the bitext, from its lengths and from whether its sides differ."""
-    lengths = np.stack([side.text.sentences.lengths[: corpus.pairs] for side in (corpus.source, corpus.target)])
-    verdicts = np.full(corpus.pairs, Verdict.USED, np.uint8)
-    same = np.flatnonzero(prints[0][: corpus.pairs] == prints[1][: corpus.pairs])
-    if filter_pairs and len(same) < corpus.pairs / 2:  # otherwise keeping text as it is must be part of the job
-        words = [sum(token.isalpha() for token in row) for row in corpus.source.tokens(same).rows()]
-        verdicts[same[np.array(words) >= _FEWEST_UNTRANSLATED_WORDS]] = Verdict.UNTRANSLATED
-    verdicts[lengths.max(axis=0) > longest] = Verdict.TOO_LONG
-    verdicts[lengths.min(axis=0) == 0] = Verdict.EMPTY
-    return verdicts
-
-
-def occurs_in(side: Side, prints: np.ndarray, lines: Sequence[str]) -> np.ndarray:
-    """Whether each row of a side is one of `lines`."""
-    return np.isin(prints, fingerprints(side.read(lines)))
-
-
-def hold_out(rows: np.ndarray, source_prints: np.ndarray, most: int, seed: int) -> np.ndarray:
-    """Up to `most` of `rows`, and a tenth of the distinct ones at most. None if that is too few to tune on."""
-    distinct = np.sort(rows[np.unique(source_prints[rows], return_index=True)[1]])
-    size = min(most, len(distinct) // 10)
-    if size < _FEWEST_HELD_OUT:
-        return rows[:0]
-    block = max(1, min(_HELD_OUT_BLOCK, size // 50))
-    ranks = np.random.default_rng(seed).permutation(len(distinct) // block + 1).repeat(block)[: len(distinct)]
-    return np.sort(distinct[np.argsort(ranks, kind="stable")[:size]])
-
-
-def line_ranges(flags: np.ndarray) -> tuple[tuple[int, int], ...]:
-    """The first and last line number of each run of flagged rows."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    return tuple((start + 1, end) for start, end in edges.tolist())

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import msgspec
 import numpy as np
 
 from dragoman import __version__, progress
@@ -20,18 +21,26 @@ from dragoman.text.corpus import Sentences, Text, offsets_of
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.training.corpus import TrainingCorpus
 from dragoman.training.examples import aligned_shards, link_whole_entries, slot_types
+from dragoman.training.tuning import TuningText, tuned_manifest
 from dragoman.translator.casing import learn_casing, usually_lower
-from dragoman.translator.model import CASING, LANGUAGE_MODEL, TABLE, WORDS
+from dragoman.translator.manifest import ModelManifest
+from dragoman.translator.model import CASING, LANGUAGE_MODEL, TABLE, WORDS, Model
+from dragoman.tune.tuner import Round
 
-ALIGNMENT = "alignment"
+ALIGNMENT, TUNING = "alignment", "tuning"
+_Tuning = tuple[dict[str, float], tuple[Round, ...]]
 
 
 @dataclass(frozen=True)
 class Stages:
     corpus: TrainingCorpus
-    settings: Settings
+    manifest: ModelManifest  # as it stands before tuning
     draft: Draft
     workers: Workers
+
+    @property
+    def settings(self) -> Settings:
+        return self.manifest.settings
 
     def part(self, name: str, build: Callable[[], Arrays], *inputs: object) -> Bundle:
         """`inputs` must hold all that `build` depends on besides the corpus."""
@@ -39,11 +48,16 @@ class Stages:
         key = digest(__version__, corpus.source.digest, corpus.target.digest, corpus.pairs, corpus.entries, *inputs)
         return self.draft.part(name, key, build)
 
+    def monolingual(self, text_rows: np.ndarray) -> dict[str, Bundle]:
+        """The parts that need no alignment."""
+        parts = {WORDS: self.words(), LANGUAGE_MODEL: self.language_model(text_rows)}
+        return parts | ({CASING: self.casing(text_rows)} if self.manifest.conventions else {})
+
     def words(self) -> Bundle:
         source, target = self.corpus.source, self.corpus.target
 
         def build() -> Arrays:
-            running_text = Text(source.text.sentences.cut(slice(0, self.corpus.pairs)), source.text.types)
+            running_text = Text(self.corpus.bitext(source), source.text.types)
             return {
                 "source": pack_strings(source.vocabulary.words),
                 "target": pack_strings(target.vocabulary.words),
@@ -111,7 +125,7 @@ class Stages:
         def build() -> Arrays:
             assert target.conventions is not None
             with progress.step("Learning capitals"):
-                spellings = target.text.types.copy()
+                spellings = list(map(target.conventions.tidy, target.text.types))
                 for token in np.flatnonzero(slot_types(target)).tolist():
                     spellings[token] = target.vocabulary.spellings[target.words[token]]
                 forms = Text.of([spellings])
@@ -121,3 +135,15 @@ class Stages:
                 return learn_casing(text, words, len(target.vocabulary), target.conventions, self.workers)
 
         return self.part(CASING, build, rows)
+
+    def tuning(self, parts: dict[str, Bundle], text: TuningText) -> Bundle:
+        def build() -> Arrays:
+            model = Model(self.draft.folder, self.manifest, parts)
+            tuned = tuned_manifest(model, text, self.manifest.conventions is None, self.settings.tuning, self.workers)
+            return {"result": pack_strings([msgspec.json.encode((tuned.weights, tuned.tuning)).decode()])}
+
+        return self.part(TUNING, build, [part.checksum for part in parts.values()], text, self.settings)
+
+
+def read_tuning(part: Bundle) -> _Tuning:
+    return msgspec.json.decode(part.strings("result")[0], type=_Tuning)

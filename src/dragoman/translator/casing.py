@@ -54,7 +54,7 @@ def learn_casing(
     usual = np.zeros(target_words, np.int32)
     usual[words[ranked[rank == 0]]] = ranked[rank == 0]
 
-    # Only case is left to choose. Quotes and apostrophes keep their commonest style, so that they match each other.
+    # Only case is left to choose. Quotes and other marks keep their commonest style, so that they match.
     offered = rank == 0
     for place in np.flatnonzero((rank > 0) & (rank < _MOST_FORMS) & (inner_counts[ranked] > 0)).tolist():
         form = ranked[place]
