@@ -61,3 +61,12 @@ def test_lexicons():
     assert read_lexicon(lines, "utf-8") == (["ev", "iyi günler", "inç"], ["house", "good day", '5" disk'])
     with pytest.raises(InputError, match=r"line 1: .*tabs"):
         read_lexicon(["ev,house"], "utf-8")
+    assert read_lexicon(['"ev"\t"house"', '"su"\t"water"'], "utf-8") == (["ev", "su"], ["house", "water"])
+    with pytest.raises(InputError, match="column of notes"):
+        read_lexicon(["ev\thouse\tchecked", "su\twater\tchecked", "at\thorse\tunsure"], "utf-8")
+
+
+def test_a_file_with_only_carriage_returns_is_refused(tmp_path):
+    (tmp_path / "text").write_bytes(b"a\rb\r")
+    with pytest.raises(InputError, match="carriage returns"):
+        read_lines(tmp_path / "text")

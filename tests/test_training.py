@@ -82,6 +82,11 @@ def test_the_lexicon_adds_rules_and_target_text_chooses_among_them(tmp_path):
     assert model.translate("la fera vojo").text == "the railway"
 
 
+def test_a_capital_seen_only_at_the_start_follows_the_source(tmp_path):
+    model = dragoman.train(["Tamen", "Petro", "Jen kato"], ["However", "Peter", "Here cat"], output=tmp_path / "model")
+    assert sorted(model.translate("Kato tamen Petro").text.split()[1:]) == ["Peter", "however"]
+
+
 def test_no_rule_invents_or_loses_a_number(tmp_path):
     source, target = (
         ["je 18 horo", "kvin katoj", "7 katoj", "katoj"] * 5,

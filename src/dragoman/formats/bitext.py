@@ -1,11 +1,12 @@
 """Files that hold two languages: a pair on each line, a lexicon, or a source with its references."""
 
-import csv
+import re
 from collections.abc import Sequence
 
 from dragoman.errors import InputError
 from dragoman.formats.lines import Lines, count_lines, name_of, read_blocks, read_lines, require_same_length
 
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _HEADINGS = {"source", "target", "word", "headword", "translation", "gloss", "src", "tgt", "trg"}
 
 
@@ -25,7 +26,7 @@ def _read_pairs(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
     with_bars = sum("|||" in line for line in lines) > sum("\t" in line for line in lines) or all(
         "|||" in line for line in lines if line.strip()
     )
-    rows = [_split_at_bars(line) if with_bars else _split_at_tabs(line) for line in lines]
+    rows = list(map(_split_at_bars, lines)) if with_bars else _split_at_tabs(lines)
     for number, row in enumerate(rows, 1):
         if len(row) > 2 or (len(row) == 1 and ("|||" if with_bars else "\t") not in lines[number - 1]):
             raise InputError(
@@ -38,8 +39,15 @@ def _read_pairs(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
 def read_lexicon(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
     """The two sides of the distinct entries. The columns are source, part of speech if there is one, and target."""
     entries: dict[tuple[str, str], None] = {}
-    for number, line in enumerate(read_lines(file, encoding), 1):
-        row = [" ".join(cell.split()) for cell in _split_at_tabs(line)]
+    lines = read_lines(file, encoding)
+    rows = [[" ".join(cell.split()) for cell in row] for row in _split_at_tabs(lines)]
+    middles, lasts = ({row[column] for row in rows if len(row) == 3} for column in (1, 2))
+    if len(middles) > len(lasts) and len(middles) > len({row[0] for row in rows if len(row) == 3}) / 2 > 1:
+        raise InputError(
+            f"{name_of(file)}: the second of its three columns varies more than the third, so it cannot be a part of "
+            "speech. The target must come last; remove any column of notes."
+        )
+    for number, (line, row) in enumerate(zip(lines, rows, strict=True), 1):
         if len(row) > 3 or (row and "\t" not in line):
             raise InputError(
                 f"{name_of(file)}, line {number}: expected source and target, or source, part of speech and target, "
@@ -67,12 +75,17 @@ def _split_at_bars(line: str) -> list[str]:
     return line.split("|||") if line.strip() else []
 
 
-def _split_at_tabs(line: str) -> list[str]:
-    """The cells, without empty ones at the end. Quotes are text, unless they are a spreadsheet's around inner ones."""
-    cells = line.rstrip().split("\t") if line.strip() else []
-    return [next(csv.reader([cell]))[0] if _is_quoted(cell) else cell for cell in cells]
+def _split_at_tabs(lines: list[str]) -> list[list[str]]:
+    """Each line's cells, without empty ones at the end.
 
-
-def _is_quoted(cell: str) -> bool:
-    inner = cell[1:-1]
-    return cell[:1] == cell[-1:] == '"' and '""' in inner and '"' not in inner.replace('""', "") and "\r" not in cell
+    Quotes are text, unless they are a spreadsheet's: around every cell, or around a cell whose own are doubled.
+    """
+    rows = [line.rstrip().split("\t") if line.strip() else [] for line in lines]
+    all_quoted = all(_QUOTED.fullmatch(cell) for row in rows for cell in row if cell)
+    return [
+        [
+            cell[1:-1].replace('""', '"') if (all_quoted or '""' in cell) and _QUOTED.fullmatch(cell) else cell
+            for cell in row
+        ]
+        for row in rows
+    ]

@@ -36,13 +36,17 @@ def read_blocks(source: Lines, encoding: str = "utf-8") -> Iterator[str]:
         yield "".join(line.replace("\n", " ") + "\n" for line in source)
         return
     unfinished: list[str] = []
+    has_line_feeds = False
     for text in _decode(source, encoding):
         lines, newline, rest = text.rpartition("\n")
         if newline:
             yield _without_marks("".join([*unfinished, lines, newline]))
             unfinished.clear()
+            has_line_feeds = True
         unfinished.append(rest)
     if last := _without_marks("".join(unfinished)):
+        if not has_line_feeds and last.endswith("\r") and last.count("\r") > 1:
+            raise InputError(f"{name_of(source)} ends its lines with carriage returns alone. Save it with LF or CRLF.")
         yield last + "\n"
 
 

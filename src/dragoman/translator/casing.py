@@ -23,6 +23,7 @@ class Recaser:
     forms: Vocabulary
     choices: Sentences  # a row of forms for each target word
     automaton: Automaton
+    unsure: frozenset[str]  # forms seen only at the start of a line, where a capital proves nothing
 
     @staticmethod
     def read(bundle: Bundle, target_words: int) -> "Recaser":
@@ -31,7 +32,8 @@ class Recaser:
         offsets = bundle.offsets("offsets", np.int64, len(choices), target_words)
         sizes = np.diff(offsets)
         bundle.require(sizes.min() >= 1 and sizes.max() <= _MOST_FORMS, "a word has no forms, or too many")
-        return Recaser(forms, Sentences(choices, offsets), Automaton.read(bundle, len(forms)))
+        unsure = frozenset(bundle.strings("unsure"))
+        return Recaser(forms, Sentences(choices, offsets), Automaton.read(bundle, len(forms)), unsure)
 
     def restore(self, sentences: Sentences) -> Sentences:
         """The likeliest form of each word. First words come as they would stand inside a sentence."""
@@ -62,6 +64,7 @@ def learn_casing(
     sizes = np.bincount(words[ranked[offered]], minlength=target_words)
     sizes[:FIRST_WORD] = 1
 
+    unsure = ranked[(rank == 0) & (inner_counts[ranked] == 0)]
     truecased = sentences.words.copy()
     truecased[initial] = usual[words[truecased[initial]]]
     shards = Sentences(truecased + FIRST_WORD, sentences.offsets).shards()
@@ -70,6 +73,7 @@ def learn_casing(
     return {
         "forms": pack_strings(types),
         "choices": np.append([UNKNOWN] * FIRST_WORD, ranked[offered] + FIRST_WORD).astype(np.int32),
+        "unsure": pack_strings([types[form] for form in unsure.tolist() if types[form].istitle()]),
         "offsets": offsets_of(sizes),
         **compile_automaton(ngrams, workers).arrays(),
     }

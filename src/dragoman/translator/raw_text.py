@@ -101,6 +101,14 @@ class RawText(Frontend):
                 if origin == "rule":
                     tokens[place] = style.upper(tokens[place])
             return
+        for place, token in enumerate(tokens):
+            if (
+                self._recaser
+                and token in self._recaser.unsure
+                and anchors[place] >= 0
+                and source[anchors[place]].islower()
+            ):
+                tokens[place] = style.lower(token)
         first = next((place for place, token in enumerate(source) if token[0].isalnum()), 0)
         for raised in (place for place in range(first, len(source)) if self._is_raised(source[place])):
             linked = [place for place, anchor in enumerate(anchors) if anchor == raised and origins[place] == "rule"]
