@@ -98,10 +98,6 @@ class Model:
         ]
         return 1 - float(self.decoder.table.translates(np.array(words)).mean()) if words else 0.0
 
-    def tokenize(self, line: str) -> list[str]:
-        """The tokens that the model cuts a source line into, with their joiners."""
-        return self.frontend(False).tokenize(line)
-
     def info(self) -> dict[str, Any]:
         """What the model holds and how it was made, as plain data."""
         described = msgspec.to_builtins(self.manifest)
