@@ -9,6 +9,7 @@ from dragoman import InputError, ModelError
 from dragoman.store.atomic import replacing
 from dragoman.store.bundle import Bundle, write_bundle
 from dragoman.store.folder import drafting
+from dragoman.translator.manifest import TRANSLATOR
 
 
 @pytest.fixture
@@ -86,7 +87,7 @@ def test_a_wrong_manifest_is_explained(folder, change, message):
         *(("casing", array) for array in ["choices", "offsets", "cells"]),
     ],
 )
-@pytest.mark.parametrize("value", [-7, 2**30])
+@pytest.mark.parametrize("value", [-7, 2**30 - 1])
 def test_indices_are_checked_even_when_the_checksum_is_right(folder, name, array, value):
     path = part_path(folder, name)
     bundle = Bundle(path, name)
@@ -94,7 +95,7 @@ def test_indices_are_checked_even_when_the_checksum_is_right(folder, name, array
         key: bundle.array(key, np.dtype(entry.dtype).type, entry.shape).copy() for key, entry in bundle._entries.items()
     }
     del bundle
-    arrays[array].reshape(-1)[-1] = value
+    arrays[array].reshape(-1)[-1] = np.array(value).astype(arrays[array].dtype)
     write_bundle(path, name, arrays)
     edit_manifest(folder, lambda manifest: manifest["parts"][name].update(checksum=Bundle(path, name).checksum))
     with pytest.raises(ModelError, match="damaged"):
@@ -102,5 +103,5 @@ def test_indices_are_checked_even_when_the_checksum_is_right(folder, name, array
 
 
 def test_two_runs_cannot_write_one_folder(folder):
-    with drafting(folder), pytest.raises(InputError, match="Another run"), drafting(folder):
+    with drafting(folder, TRANSLATOR), pytest.raises(InputError, match="Another run"), drafting(folder, TRANSLATOR):
         pass

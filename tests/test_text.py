@@ -56,6 +56,7 @@ def test_ids_survive_the_growth_of_the_table():
         ("e\u0323\u0301 e\u0301", "ẹ\u0301 é"),
         ("我们用Python。", "我 们 用 Python 。"),
         ("ภาษาไทย ខ្មែរ", "ภา ษา ไท ย ខ្មែ រ"),
+        ("example.org/la/kato, a.co.uk/b. v1.2.3", "example.org/la/kato , a.co.uk/b . v1.2.3"),
         ("3,5% 20th H1N1 ২০টি 10:30", "3,5 % 20 th H1N1 ২০ টি 10:30"),
         ("(https://example.org/a_(b)?c=1), me@example.org.", "( https://example.org/a_(b)?c=1 ) , me@example.org ."),
         (

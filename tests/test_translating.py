@@ -35,6 +35,8 @@ def test_finished_text(model, source, target):
     [
         "https://Example.org/la/kato?a=1",
         "kato@example.org",
+        "kato.org/la/libro",
+        "H5N1",
         "👩\u200d🔬",
         "%s",
         "%(kato)d",

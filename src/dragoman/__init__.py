@@ -10,18 +10,23 @@ if TYPE_CHECKING:
     from dragoman.errors import DragomanError, InputError, ModelError
     from dragoman.evaluation import Evaluation, Score, evaluate, evaluate_hypotheses
     from dragoman.lm.model import LanguageModel, LineScores, Perplexity, build_language_model, load_language_model
+    from dragoman.oov.guess import Guess
+    from dragoman.oov.model import WordTranslator, load_word_translator, train_word_translator
+    from dragoman.oov.scoring import WordEvaluation, evaluate_words
     from dragoman.settings import SearchSettings, Settings, TuningSettings, read_settings
     from dragoman.text.tokenizer import detokenize, tokenize
     from dragoman.training.moses import import_moses
     from dragoman.training.pipeline import train
     from dragoman.training.tuning import tune_model
+    from dragoman.training.word_dataset import WordDataset, build_word_dataset
     from dragoman.translator.model import Model, load
-    from dragoman.translator.result import Translation
+    from dragoman.translator.result import Translation, UnknownWord
 
 __all__ = [
     "Alignment",
     "DragomanError",
     "Evaluation",
+    "Guess",
     "InputError",
     "LanguageModel",
     "LineScores",
@@ -33,17 +38,25 @@ __all__ = [
     "Settings",
     "Translation",
     "TuningSettings",
+    "UnknownWord",
+    "WordDataset",
+    "WordEvaluation",
+    "WordTranslator",
     "align_words",
     "build_language_model",
+    "build_word_dataset",
     "detokenize",
     "evaluate",
     "evaluate_hypotheses",
+    "evaluate_words",
     "import_moses",
     "load",
     "load_language_model",
+    "load_word_translator",
     "read_settings",
     "tokenize",
     "train",
+    "train_word_translator",
     "tune_model",
 ]
 
@@ -53,13 +66,17 @@ _EXPORTS = {
     "errors": ("DragomanError", "InputError", "ModelError"),
     "evaluation": ("Evaluation", "Score", "evaluate", "evaluate_hypotheses"),
     "lm.model": ("LanguageModel", "LineScores", "Perplexity", "build_language_model", "load_language_model"),
+    "oov.guess": ("Guess",),
+    "oov.model": ("WordTranslator", "load_word_translator", "train_word_translator"),
+    "oov.scoring": ("WordEvaluation", "evaluate_words"),
     "settings": ("SearchSettings", "Settings", "TuningSettings", "read_settings"),
     "text.tokenizer": ("detokenize", "tokenize"),
     "training.moses": ("import_moses",),
     "training.pipeline": ("train",),
     "training.tuning": ("tune_model",),
+    "training.word_dataset": ("WordDataset", "build_word_dataset"),
     "translator.model": ("Model", "load"),
-    "translator.result": ("Translation",),
+    "translator.result": ("Translation", "UnknownWord"),
 }
 
 if not TYPE_CHECKING:

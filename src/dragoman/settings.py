@@ -16,6 +16,10 @@ Symmetrization = Literal[
     "posterior", "grow-diag-final-and", "grow-diag-final", "grow-diag", "intersection", "union", "forward", "reverse"
 ]
 Preset = Literal["plain", "default", "best"]
+WordMethod = Literal["edit", "vector", "seq2seq", "combined"]
+NetworkSize = Literal["small", "paper"]
+Technique = Literal["oov"]
+_PRESETS: dict[Preset, set[Technique]] = {"plain": set(), "default": {"oov"}, "best": {"oov"}}
 METRICS = ("bleu", "chrf", "ter")
 LONGEST_ALIGNED = 4_000  # words a side; time and memory grow with the product of the two lengths
 LONGEST_JUMP = 62  # the search keeps the coverage beyond the first gap in one integer
@@ -25,7 +29,8 @@ MOST_OPTIONS = 1_000_000
 class _Checked(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     def changed(self, **changes: Any) -> Self:
         """A copy with those of `changes` that are not None."""
-        given = {name.replace("_", "-"): value for name, value in changes.items() if value is not None}
+        stored = {field.name: field.encode_name for field in msgspec.structs.fields(self)}
+        given = {stored[name]: value for name, value in changes.items() if value is not None}
         try:
             return msgspec.convert(msgspec.to_builtins(self) | msgspec.to_builtins(given), type(self))
         except msgspec.ValidationError as error:
@@ -53,6 +58,10 @@ class Settings(_Checked, frozen=True):
     """How a model is trained. It is stored with the model."""
 
     preset: Preset = "default"
+    added: tuple[Technique, ...] = msgspec.field(default=(), name="with")
+    without: tuple[Technique, ...] = ()
+    oov_method: WordMethod = "combined"
+    network_size: NetworkSize = "small"
     seed: Annotated[int, Meta(ge=0)] = 0
     longest_sentence: Annotated[int, Meta(ge=1, le=LONGEST_ALIGNED)] = 200
     filter_pairs: bool = True
@@ -65,6 +74,11 @@ class Settings(_Checked, frozen=True):
 
     def __post_init__(self) -> None:
         check_pruning(self.lm_prune, self.lm_order)
+        for name in set(self.added) & set(self.without):
+            raise InputError(f"'{name}' is given to both --with and --without.")
+
+    def uses(self, technique: Technique) -> bool:
+        return technique in {*_PRESETS[self.preset], *self.added} and technique not in self.without
 
 
 def check_pruning(thresholds: Sequence[int], order: int) -> None:

@@ -25,9 +25,9 @@ _SHORT_PAIR = 10  # letter pairs in both words together; short words often look 
 
 # Letters that stand for each other between languages. Vowels and near-vowels have no group.
 _SOUND_GROUPS = ("bp", "cgkqj", "dt", "sxz", "fv", "l", "m", "n", "r", *"0123456789")
-_SOUNDS = np.zeros(256, np.uint8)
+SOUNDS = np.zeros(256, np.uint8)
 for _group in _SOUND_GROUPS:
-    _SOUNDS[list(_group.encode())] = ord(_group[0])
+    SOUNDS[list(_group.encode())] = ord(_group[0])
 
 
 class Spellings(NamedTuple):
@@ -90,7 +90,7 @@ def _describe(folded: np.ndarray, roman: np.ndarray, stem_lengths: np.ndarray, s
         byte += 1
         length = stem = previous = previous_sound = letter_pairs = sound_pairs = 0
         while roman[letter] != LINE_FEED:
-            current, sound = roman[letter], int64(_SOUNDS[roman[letter]])
+            current, sound = roman[letter], int64(SOUNDS[roman[letter]])
             length, letter = length + 1, letter + 1
             stem = stem << 7 | current
             for level in range(len(stem_lengths)):

@@ -2,10 +2,10 @@
 
 import argparse
 from collections.abc import Callable
-from typing import get_args
+from typing import Any, get_args
 
 from dragoman import __version__
-from dragoman.settings import METRICS, Preset, Symmetrization
+from dragoman.settings import METRICS, NetworkSize, Preset, Symmetrization, Technique, WordMethod
 
 Parser = argparse.ArgumentParser
 AddParser = Callable[..., Parser]
@@ -34,7 +34,7 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"dragoman {__version__}")
     add = parser.add_subparsers(title="commands", metavar="COMMAND", required=True).add_parser
-    for define in (_demo, _train, _translate, _evaluate, _tune, _info, _tokenize, _align, _lm, _import_moses):
+    for define in (_demo, _train, _translate, _evaluate, _tune, _info, _tokenize, _align, _lm, _oov, _import_moses):
         define(add)
     return parser
 
@@ -77,9 +77,14 @@ def _train(add: AddParser) -> None:
     parser.add_argument("--dev", nargs=2, metavar=("SOURCE", "TARGET"), help="tuning text (default: held out)")
     parser.add_argument("--languages", nargs=2, metavar=("SRC", "TGT"), help="language codes, kept with the model")
     parser.add_argument("--lexicon", metavar="F", help="a dictionary: source, (part of speech,) target, with tabs")
+    parser.add_argument("--source-text", metavar="F", help="more text in the source language, for --oov-method vector")
     parser.add_argument("--target-text", metavar="F", help="more text in the target language")
     parser.add_argument("--alignments", metavar="F", help="use these i-j links instead of aligning")
     parser.add_argument("--preset", choices=get_args(Preset), help="which models to train")
+    techniques: dict[str, Any] = {"action": "append", "choices": get_args(Technique)}
+    parser.add_argument("--with", dest="added", help="add a technique to the preset", **techniques)
+    parser.add_argument("--without", help="take one away", **techniques)
+    parser.add_argument("--oov-method", choices=get_args(WordMethod), help="for unknown words (default: combined)")
     parser.add_argument("--config", metavar="F.toml", help="other settings")
     parser.add_argument("--seed", type=int, metavar="N", help="for holding text out and for tuning (default: 0)")
 
@@ -163,6 +168,37 @@ def _lm(add: AddParser) -> None:
     )
     convert.add_argument("model", metavar="LM")
     convert.add_argument("output", metavar="OTHER", help=output_help)
+
+
+def _oov(add: AddParser) -> None:
+    summary = "translate single words that training never saw"
+    add = add("oov", help=summary, description=summary).add_subparsers(metavar="COMMAND", required=True).add_parser
+
+    dataset = _command(add, "dataset", "unknown_words:dataset", "build a task with dev and test words", *_ALL)
+    _add_bitext(dataset)
+    train = _command(add, "train", "unknown_words:train", "train a word translator", "threads", "encoding")
+    train.add_argument("table", metavar="TABLE", help="source, target and count, with tabs")
+    train.add_argument("--method", choices=get_args(WordMethod), default="combined", help="default: combined")
+    train.add_argument("--dev", metavar="F", help="words with their translations; seq2seq stops by them")
+    train.add_argument("--source-text", metavar="F", help="running text, which the vector method needs")
+    train.add_argument("--target-text", metavar="F", help="running text, for the target's words and their counts")
+    train.add_argument("--size", choices=get_args(NetworkSize), default="small", help="of the seq2seq network")
+    for parser in (dataset, train):
+        parser.add_argument("-o", "--output", metavar="DIR", required=True)
+        parser.add_argument("--lexicon", metavar="F", help="source, (part of speech,) target, with tabs")
+        parser.add_argument("--seed", type=int, default=0, metavar="N")
+
+    translate = _command(
+        add, "translate", "unknown_words:translate", "translate one word a line", "threads", "encoding"
+    )
+    translate.add_argument("model", metavar="DIR")
+    translate.add_argument("file", metavar="FILE", nargs="?", default="-", help="default: standard input")
+    translate.add_argument("--nbest", type=int, default=1, metavar="N", help="up to N translations, with tabs between")
+
+    evaluate = _command(add, "evaluate", "unknown_words:evaluate", "measure exact match", "threads", "encoding")
+    evaluate.add_argument("model", metavar="DIR")
+    evaluate.add_argument("test", metavar="TEST", help="word, translation and perhaps kind, with tabs")
+    evaluate.add_argument("--json", action="store_true", help="print one object")
 
 
 def _import_moses(add: AddParser) -> None:

@@ -13,6 +13,7 @@ _DEMO_EXAMPLES = 6
 
 def train(options: Namespace) -> None:
     settings = dragoman.read_settings(options.config) if options.config else dragoman.Settings()
+    added = [*(options.added or []), *(["oov"] if options.oov_method else [])]
     model = dragoman.train(
         options.source,
         options.target,
@@ -20,10 +21,17 @@ def train(options: Namespace) -> None:
         dev=options.dev,
         languages=options.languages and tuple(options.languages),
         lexicon=options.lexicon,
+        source_text=options.source_text,
         target_text=options.target_text,
         alignments=options.alignments,
         tokenized=options.tokenized,
-        settings=settings.changed(preset=options.preset, seed=options.seed),
+        settings=settings.changed(
+            preset=options.preset,
+            added=added or None,
+            without=options.without,
+            oov_method=options.oov_method,
+            seed=options.seed,
+        ),
         threads=options.threads,
         encoding=options.encoding,
     )

@@ -32,15 +32,18 @@ class Decoder:
     table: PhraseTable
     language_model: WordModel
     settings: SearchSettings
+    other_scores: tuple[str, ...] = ()  # that only rules from outside the table have
 
     @property
     def feature_names(self) -> list[str]:
-        return feature_names(self.table.score_names)
+        return feature_names([*self.table.score_names, *self.other_scores])
 
-    def gather(self, sentences: Sentences, copies: np.ndarray) -> Batch:
-        """`copies` gives, for each source position, the target word that a copy counts as in the language model."""
-        candidates = self.table.look_up(sentences, _LOOK_AHEAD * self.settings.table_limit)
-        return Batch(sentences.offsets, candidates.with_copies(copies))
+    def look_up(self, sentences: Sentences) -> Candidates:
+        """The table's rules. Before the search, every word must be given one of its own."""
+        rules, groups, spans = self.table.look_up(sentences, _LOOK_AHEAD * self.settings.table_limit)
+        return Candidates(
+            rules._replace(scores=np.pad(rules.scores, [(0, 0), (0, len(self.other_scores))])), groups, spans
+        )
 
     def decode(self, batch: Batch, weights: np.ndarray, nbest: int = 1) -> Derivations:
         models = gather_models(batch.candidates.rules, self.language_model)

@@ -23,12 +23,16 @@ class Derivations(NamedTuple):
     anchors: np.ndarray  # int32
     links: np.ndarray  # uint16
     origins: np.ndarray  # uint8
+    places: np.ndarray  # int32, by output word: where it stands in the words of the batch's rules
+    steps: Sentences  # the rules of each derivation
+    starts: np.ndarray  # int32, by step: the first source word that it covers
 
 
 def spell_out(
     forest: Forest, paths: Sentences, by_sentence: np.ndarray, models: Models, weights: np.ndarray
 ) -> Derivations:
-    words = int(np.diff(models.rules.offsets)[forest.edges["rule"][paths.words]].sum())
+    steps = Sentences(forest.edges["rule"][paths.words], paths.offsets)
+    words = int(np.diff(models.rules.offsets)[steps.words].sum())
     derivations = Derivations(
         by_sentence,
         np.zeros((paths.size, len(weights))),
@@ -36,6 +40,9 @@ def spell_out(
         np.empty(words, np.int32),
         np.empty(words, np.uint16),
         np.empty(words, np.uint8),
+        np.empty(words, np.int32),
+        steps,
+        forest.edges["start"][paths.words],
     )
     _replay(forest.edges, paths, models, weights, np.empty(STATE_WIDTH, np.int64), derivations)
     return derivations
@@ -66,5 +73,6 @@ def _replay(
                 derivations.output.words[word], derivations.origins[word] = rules.words[place], rules.origins[rule]
                 derivations.anchors[word] = start + trailing_zeros(links) if links else -1
                 derivations.links[word] = links >> trailing_zeros(links) if links else 0
+                derivations.places[word] = place
                 word += 1
         derivations.output.offsets[path + 1] = word

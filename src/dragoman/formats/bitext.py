@@ -26,7 +26,7 @@ def _read_pairs(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
     with_bars = sum("|||" in line for line in lines) > sum("\t" in line for line in lines) or all(
         "|||" in line for line in lines if line.strip()
     )
-    rows = list(map(_split_at_bars, lines)) if with_bars else _split_at_tabs(lines)
+    rows = list(map(_split_at_bars, lines)) if with_bars else split_at_tabs(lines)
     for number, row in enumerate(rows, 1):
         if len(row) > 2 or (len(row) == 1 and ("|||" if with_bars else "\t") not in lines[number - 1]):
             raise InputError(
@@ -38,9 +38,19 @@ def _read_pairs(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
 
 def read_lexicon(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
     """The two sides of the distinct entries. The columns are source, part of speech if there is one, and target."""
-    entries: dict[tuple[str, str], None] = {}
+    entries = dict.fromkeys((row[0], row[-1]) for row in read_lexicon_rows(file, encoding))
+    return [source for source, _ in entries], [target for _, target in entries]
+
+
+def is_heading(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and {cells[0].lower(), cells[-1].lower()} <= _HEADINGS
+
+
+def read_lexicon_rows(file: Lines, encoding: str) -> list[list[str]]:
+    """The entries with all their columns."""
+    entries: list[list[str]] = []
     lines = read_lines(file, encoding)
-    rows = [[" ".join(cell.split()) for cell in row] for row in _split_at_tabs(lines)]
+    rows = [[" ".join(cell.split()) for cell in row] for row in split_at_tabs(lines)]
     middles, lasts = ({row[column] for row in rows if len(row) == 3} for column in (1, 2))
     if len(middles) > len(lasts) and len(middles) > len({row[0] for row in rows if len(row) == 3}) / 2 > 1:
         raise InputError(
@@ -53,9 +63,9 @@ def read_lexicon(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
                 f"{name_of(file)}, line {number}: expected source and target, or source, part of speech and target, "
                 "with tabs between them."
             )
-        if len(row) > 1 and row[0] and (entries or not {row[0].lower(), row[-1].lower()} <= _HEADINGS):
-            entries[row[0], row[-1]] = None
-    return [source for source, _ in entries], [target for _, target in entries]
+        if len(row) > 1 and row[0] and (entries or not is_heading(row)):
+            entries.append(row)
+    return entries
 
 
 def read_with_references(
@@ -75,7 +85,7 @@ def _split_at_bars(line: str) -> list[str]:
     return line.split("|||") if line.strip() else []
 
 
-def _split_at_tabs(lines: list[str]) -> list[list[str]]:
+def split_at_tabs(lines: list[str]) -> list[list[str]]:
     """Each line's cells, without empty ones at the end.
 
     Quotes are text, unless they are a spreadsheet's: around every cell, or around a cell whose own are doubled.

@@ -16,6 +16,7 @@ ORIENTATIONS = 3
 class Origin(IntEnum):
     RULE = 0
     COPIED = 1
+    GUESSED = 2
 
 
 class Rules(NamedTuple):
@@ -33,11 +34,17 @@ class Rules(NamedTuple):
     def size(self) -> int:
         return len(self.origins)
 
-    def select(self, rows: np.ndarray, precision: type = np.float32) -> "Rules":
+    def select(self, rows: np.ndarray, types: tuple[type, type, type] = (np.int32, np.uint16, np.float32)) -> "Rules":
+        """Some rules, with `types` for their words, links and scores. A table may store narrower ones."""
         places, offsets = select_ranges(self.offsets, rows)
-        scores: np.ndarray = self.scores.take(rows, axis=0).astype(precision)
-        reordering: np.ndarray = self.reordering.take(rows, axis=0).astype(precision)
-        return Rules(self.words[places], self.links[places], offsets, scores, reordering, self.origins[rows])
+        return Rules(
+            self.words[places].astype(types[0], copy=False),
+            self.links[places].astype(types[1], copy=False),
+            offsets,
+            self.scores.take(rows, axis=0).astype(types[2], copy=False),
+            self.reordering.take(rows, axis=0).astype(types[2], copy=False),
+            self.origins[rows],
+        )
 
     @staticmethod
     def join(parts: Sequence["Rules"]) -> "Rules":
@@ -65,7 +72,10 @@ class Candidates(NamedTuple):
             np.zeros((count, self.rules.reordering.shape[1]), np.float32),
             np.full(count, Origin.COPIED, np.uint8),
         )
+        return self.with_words(copied, copied.offsets, positions, np.arange(count))
+
+    def with_words(self, rules: Rules, groups: np.ndarray, positions: np.ndarray, chosen: np.ndarray) -> "Candidates":
+        """Add groups of rules, and give the word at each of `positions` its `chosen` one."""
         spans = self.spans.copy()
-        spans[positions, 0] = len(self.groups) - 1 + np.arange(count)
-        groups = np.append(self.groups, self.groups[-1] + copied.offsets[1:])
-        return Candidates(Rules.join([self.rules, copied]), groups, spans)
+        spans[positions, 0] = len(self.groups) - 1 + chosen
+        return Candidates(Rules.join([self.rules, rules]), np.append(self.groups, self.groups[-1] + groups[1:]), spans)

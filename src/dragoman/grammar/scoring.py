@@ -104,7 +104,8 @@ def score_part(
     costs = (-1024 * np.einsum("rs,s->r", rules.scores, _RANKING)).astype(np.int32).clip(0)
     order, _ = sort_rows(np.stack([pairs.sources, costs], axis=1))
     kept = order[np.arange(size) - starts.repeat(sizes) < MOST_RULES]
-    return pairs.sources[kept], rules.select(kept, np.float16)
+    word_type = np.uint16 if targets.levels[2] <= 2**16 else np.int32
+    return pairs.sources[kept], rules.select(kept, (word_type, np.uint8, np.float16))
 
 
 @helper

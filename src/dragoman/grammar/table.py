@@ -14,7 +14,7 @@ from dragoman.text.corpus import Sentences, offsets_of, select_ranges
 @dataclass(frozen=True)
 class PhraseTable:
     sources: Trie
-    first_rules: np.ndarray  # int64: node n owns the rules first_rules[n]:first_rules[n + 1]
+    first_rules: np.ndarray  # node n owns the rules first_rules[n]:first_rules[n + 1]
     rules: Rules
     score_names: list[str]
     longest_source: int
@@ -23,11 +23,11 @@ class PhraseTable:
     def read(bundle: Bundle, source_words: int, target_words: int) -> "PhraseTable":
         names = bundle.strings("score_names")
         origins = bundle.array("origins", np.uint8)
-        words = bundle.indices("words", target_words)
+        words = bundle.indices("words", target_words, dtype=(np.uint16, np.int32))
         rules = Rules(
             words,
-            bundle.array("links", np.uint16, words.shape),
-            bundle.offsets("offsets", np.int64, len(words), len(origins)),
+            bundle.array("links", (np.uint8, np.uint16), words.shape),
+            bundle.offsets("offsets", (np.int32, np.int64), len(words), len(origins)),
             bundle.array("scores", (np.float16, np.float32), (len(origins), len(names))),
             bundle.array("reordering", (np.float16, np.float32), (len(origins), None)),
             origins,
@@ -43,7 +43,9 @@ class PhraseTable:
             and origins.max(initial=0) < len(Origin),
             "its rules are inconsistent",
         )
-        return PhraseTable(sources, bundle.offsets("first_rules", np.int64, rules.size, nodes), rules, names, longest)
+        return PhraseTable(
+            sources, bundle.offsets("first_rules", (np.int32, np.int64), rules.size, nodes), rules, names, longest
+        )
 
     def look_up(self, sentences: Sentences, most: int) -> Candidates:
         """The first `most` rules for every span of the sentences."""
@@ -64,16 +66,17 @@ class PhraseTable:
 def table_arrays(
     sources: Trie, rule_counts: np.ndarray, parts: Sequence[Rules], score_names: Sequence[str], longest_source: int
 ) -> Arrays:
-    """What `PhraseTable.read` reads. `parts` hold `rule_counts[n]` rules for each node in turn; they are used up."""
+    """What `PhraseTable.read` reads. `parts` hold `rule_counts[n]` rules for each node in turn."""
     arrays = {name: [getattr(part, name) for part in parts] for name in Rules._fields}
-    for offsets, start in zip(arrays["offsets"], offsets_of([len(part.words) for part in parts]), strict=False):
-        offsets += start
+    starts = offsets_of([len(part.words) for part in parts])
+    offset_type = np.int32 if max(starts[-1], sum(part.size for part in parts)) < 2**31 else np.int64
+    ends = [(part.offsets[1:] + start).astype(offset_type) for part, start in zip(parts, starts, strict=False)]
     return {
         **arrays,
-        "offsets": [np.zeros(1, np.int64), *(offsets[1:] for offsets in arrays["offsets"])],
+        "offsets": [np.zeros(1, offset_type), *ends],
         "trie_words": sources.words,
         "trie_children": sources.children,
-        "first_rules": offsets_of(rule_counts),
+        "first_rules": offsets_of(rule_counts).astype(offset_type),
         "score_names": pack_strings(score_names),
         "longest_source": np.array([longest_source], np.int32),
     }

@@ -9,6 +9,7 @@ from dragoman.counting.discounts import discounts
 from dragoman.counting.runs import Run, count_rows
 from dragoman.counting.trie import ROOT, Trie, build_trie, windows
 from dragoman.jit import kernel
+from dragoman.lm.automaton import Automaton, compile_automaton
 from dragoman.lm.ngrams import Ngrams, chunks, link_suffixes
 from dragoman.parallel import Workers
 from dragoman.text.corpus import Sentences
@@ -25,6 +26,14 @@ def count_shard(shard: Sentences, order: int) -> Run:
     inner[offsets[:-1]] = inner[offsets[1:] - 1] = False
     words[offsets[:-1]], words[inner] = SENTENCE_START, shard.words
     return count_rows(windows(Sentences(words, offsets), np.arange(len(words)), order))
+
+
+def build_automaton(
+    sentences: Sentences, order: int, vocabulary_size: int, workers: Workers, prune: Sequence[int] = ()
+) -> Automaton:
+    """A model whose ids are those of `sentences`. So `prune` must keep all unigrams."""
+    runs = workers.map(partial(count_shard, order=order), sentences.shards())
+    return compile_automaton(estimate(runs, vocabulary_size, workers, prune)[0], workers)
 
 
 def estimate(

@@ -23,6 +23,7 @@ _READ_BYTES = 1 << 18
 
 # A list stands for its arrays joined end to end, which spares the writer a copy of them all.
 Arrays = Mapping[str, np.ndarray | list[np.ndarray]]
+Types = type | tuple[type, ...]
 _Size = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 
@@ -92,7 +93,7 @@ class Bundle:
             raise ModelError(f"{path} is a file of the kind '{index.kind}', where '{kind}' is needed.")
         self._entries = index.arrays
 
-    def array(self, name: str, dtype: type | tuple[type, ...], shape: Sequence[int | None] = (None,)) -> np.ndarray:
+    def array(self, name: str, dtype: Types, shape: Sequence[int | None] = (None,)) -> np.ndarray:
         """The named array, checked against `dtype` (or one of several) and `shape` (None is any length)."""
         self.require(name in self._entries, f"it has no array '{name}'")
         entry = self._entries[name]
@@ -107,13 +108,14 @@ class Bundle:
         )
         return np.frombuffer(self._data, stored, size, entry.offset).reshape(entry.shape)
 
-    def indices(self, name: str, limit: int, length: int | None = None) -> np.ndarray:
-        """An `int32` array whose values all lie in `range(limit)`."""
-        array = self.array(name, np.int32, (length,))
-        self.require(not len(array) or int(array.view(np.uint32).max()) < limit, f"'{name}' points out of range")
+    def indices(self, name: str, limit: int, length: int | None = None, dtype: Types = np.int32) -> np.ndarray:
+        """An array whose values all lie in `range(limit)`."""
+        array = self.array(name, dtype, (length,))
+        unsigned = array.view(f"u{array.itemsize}")
+        self.require(not len(array) or int(unsigned.max()) < limit, f"'{name}' points out of range")
         return array
 
-    def offsets(self, name: str, dtype: type, end: int, rows: int | None = None) -> np.ndarray:
+    def offsets(self, name: str, dtype: Types, end: int, rows: int | None = None) -> np.ndarray:
         """An array that cuts `range(end)` into `rows` runs."""
         array = self.array(name, dtype, (None if rows is None else rows + 1,))
         ordered = len(array) > 0 and array[0] >= 0 and array[-1] == end and not (array[1:] < array[:-1]).any()

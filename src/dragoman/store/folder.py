@@ -35,13 +35,14 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 class Contents(Manifest, frozen=True):
+    kind: str
     parts: dict[str, Part]
 
 
 M = TypeVar("M", bound=Manifest)
 
 
-def read_manifest(folder: Path, schema: type[M]) -> M:
+def read_manifest(folder: Path, schema: type[M], kind: str | None = None) -> M:
     path = folder / MANIFEST
     if not path.is_file():
         if (folder / _PARTS).is_dir():
@@ -50,6 +51,8 @@ def read_manifest(folder: Path, schema: type[M]) -> M:
     try:
         data = path.read_bytes()
         check_version(msgspec.json.decode(data, type=Manifest).format_version, path)
+        if kind not in (None, present := msgspec.json.decode(data, type=Contents).kind):
+            raise ModelError(f"{folder} holds a {present}, where a {kind} is needed.")
         return msgspec.json.decode(data, type=schema)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ModelError(f"{path} is damaged: {error}. Copy the model again, or rebuild it.") from None
@@ -82,12 +85,15 @@ def digest(*inputs: object) -> str:
     return hasher.hexdigest()[:16]
 
 
-def require_writable(folder: Path) -> None:
+def require_writable(folder: Path, kind: str) -> None:
     """Refuse a path at which a model would overwrite something else."""
     if folder.exists() and not (folder / _PARTS).is_dir() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not a Dragoman model. Choose another output path.")
     with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
-        check_version(msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest).format_version, folder)
+        data = (folder / MANIFEST).read_bytes()
+        check_version(msgspec.json.decode(data, type=Manifest).format_version, folder)
+        if (present := msgspec.json.decode(data, type=Contents).kind) != kind:
+            raise InputError(f"{folder} holds a {present}, which a {kind} must not replace. Choose another path.")
 
 
 class Draft:
@@ -124,10 +130,10 @@ class Draft:
 
 
 @contextlib.contextmanager
-def drafting(folder: Path) -> Iterator[Draft]:
+def drafting(folder: Path, kind: str) -> Iterator[Draft]:
     from filelock import FileLock, Timeout  # slow to import, and loading a model needs no lock
 
-    require_writable(folder)
+    require_writable(folder, kind)
     (folder / _PARTS).mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / _PARTS / "lock").acquire(blocking=False)

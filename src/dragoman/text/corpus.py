@@ -112,7 +112,7 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
 
 def select_ranges(offsets: np.ndarray, rows: np.ndarray, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The places that `offsets` gives to `rows` (the first `most` of each), and the offsets of those places."""
-    starts = offsets[rows]
+    starts = offsets[rows].astype(np.int64, copy=False)
     lengths = (offsets[1:][rows] - starts).clip(max=most)
     selected = offsets_of(lengths)
     return np.arange(selected[-1]) + (starts - selected[:-1]).repeat(lengths), selected

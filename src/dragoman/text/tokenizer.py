@@ -23,10 +23,12 @@ _LETTER = rf"[[\p{{L}}\p{{M}}\u200c\u200d\xad]--[{_UNSPACED}]]"
 _INITIAL = rf"[\p{{L}}--[{_UNSPACED}]]"
 _ALPHANUMERIC = rf"[{_LETTER}\d]"
 _ADDRESS_CHARACTER = rf"[^<>\"()“”«»、。，！？；：（）「」{JOINER}]"
+_ADDRESS = rf"(?:{_ADDRESS_CHARACTER}|\({_ADDRESS_CHARACTER}{{0,200}}\))+(?<![.,;:!?'’…\]}}।۔،።])"
 _PROTECTED = "|".join([
-    rf"(?i:(?:https?|s?ftp|file)://|www\.|mailto:)(?:{_ADDRESS_CHARACTER}|\({_ADDRESS_CHARACTER}{{0,200}}\))+"
-    r"(?<![.,;:!?'’…\]}।۔،።])",
+    rf"(?i:(?:https?|s?ftp|file)://|www\.|mailto:){_ADDRESS}",
     rf"{_ALPHANUMERIC}[{_ALPHANUMERIC}._+%\-]{{0,63}}+@[{_ALPHANUMERIC}\-]{{1,63}}+(?:\.[{_ALPHANUMERIC}\-]+)+",
+    r"(?:[A-Za-z0-9\-]{1,63}+\.){1,4}(?:(?:com|org|net|edu|gov|info|io)(?:\.[a-z]{2})?\b|[a-z]{2}(?=/))"
+    rf"(?:/{_ADDRESS})?",
     r"(?<!\d)%(?:\d+\$|\(\w+\))[\-+#0]?\d*(?:\.\d+)?l{0,2}[a-zA-Z@]",
     r"(?<!\d)%[\-+#0]?\d{0,2}(?:\.\d+)?l{0,2}[sdifuxXgcr@](?![a-z])",
     r"\{\{[\w.]+\}\}|\$?\{[\w.\[\]]{0,80}(?:![rsa])?(?::[\w.,<>^+#%\-]{0,20})?\}|\[X\d+X\]",
@@ -34,8 +36,8 @@ _PROTECTED = "|".join([
 ])  # fmt: skip
 _NUMBER = r"\d+(?:[.,:٫٬]\d+)*"
 _WORD = "|".join([
-    # Codes such as H1N1 and 5G stay whole, but a number parts from its ending in 20th or 5km.
-    r"(?=[A-Za-z]+[0-9]|[0-9]+[A-Z])[A-Za-z0-9]++(?![\p{L}\p{M}])",
+    # Codes such as H1N1, 5G and v1.2.3 stay whole, but a number parts from its ending in 20th or 5km.
+    r"(?=[A-Za-z]+[0-9]|[0-9]+[A-Z])[A-Za-z0-9]++(?:\.[0-9]+)*(?![\p{L}\p{M}])",
     r"(?<![\w.])(?:[\p{Lu}\p{Ll}]\.){2,}+(?!\p{L})",  # U.S.
     rf"(?<!\w)[@#]{_INITIAL}[{_ALPHANUMERIC}_]*",
     rf"(?:['’‘](?<![\p{{L}}\p{{M}}\p{{P}}--[\p{{Ps}}\p{{Pi}}\"]].))?{_INITIAL}{_LETTER}*"
@@ -43,13 +45,18 @@ _WORD = "|".join([
     rf"[เ-ไເ-ໄ]?{_CLUSTER}(?:(?<=[្္]){_CLUSTER}|[ะาะາ\u102b\u102c\u1038]\p{{M}}*)*",
 ])  # fmt: skip
 _MARK = rf"{JOINER}.|\.{{2,}}|-{{2,}}|፡፡|''|``|.\p{{M}}*"
-_TOKEN = regex.compile(f"(?P<fixed>{_PROTECTED})|(?P<word>{_WORD})|(?P<number>{_NUMBER})|{_MARK}", regex.V1 | regex.S)
-_IS_PROTECTED = regex.compile(_PROTECTED, regex.V1).fullmatch
+_TOKEN = f"(?P<fixed>{_PROTECTED})|(?P<word>{_WORD})|(?P<number>{_NUMBER})|{_MARK}"
 _IS_NUMBER = re.compile(rf"{_NUMBER}(?: {_NUMBER})*").fullmatch
 _IS_PLAIN_WORD = regex.compile(f"{_INITIAL}{_LETTER}*", regex.V1).fullmatch
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]").match
 # An apostrophe at a word's edge is a letter (Hausa 'yan, Uzbek tog') unless two of them enclose a quotation.
 _QUOTATION = re.compile(r"(['‘])(?<![^\s(\[\"“«:—-].)(?=\w)([^\n]{1,400}?)(?<=\S)(['’])(?![^\W_])")
+
+
+@functools.cache
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    """The large patterns are slow to compile, and tokenised text never needs them."""
+    return regex.compile(pattern, regex.V1 | regex.S)
 
 
 def tokenize(text: str, *, joiners: bool = True) -> list[str]:
@@ -99,7 +106,7 @@ def split_chunk(chunk: str) -> list[str]:
     tokens: list[str] = []
     previous = None
     leading = True
-    for match in _TOKEN.finditer(chunk):
+    for match in _compiled(_TOKEN).finditer(chunk):
         token, kind = match[0], match.lastgroup
         if token[0] == JOINER:
             token = _LITERAL_JOINER if token[1] == JOINER else token[1]
@@ -134,7 +141,7 @@ def is_number(token: str) -> bool:
 
 def is_protected(token: str) -> bool:
     """Whether this is an address, a placeholder or an emoji, which translation must leave as it is."""
-    return _IS_PROTECTED(token.strip(JOINER)) is not None
+    return _compiled(_PROTECTED).fullmatch(token.strip(JOINER)) is not None
 
 
 def is_unspaced(text: str) -> bool:

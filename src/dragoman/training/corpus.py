@@ -59,7 +59,7 @@ class TrainingCorpus:
 
     @property
     def extra_rows(self) -> np.ndarray:
-        """The rows that only the target side has."""
+        """The rows of the target side's extra text."""
         return np.arange(self.pairs + self.entries, self.target.text.sentences.size)
 
 
@@ -67,7 +67,7 @@ def read_corpus(
     source: Lines,
     target: Lines | None,
     lexicon: Lines | None,
-    target_text: Lines | None,
+    texts: tuple[Lines | None, Lines | None],
     tokenized: bool,
     encoding: str,
     workers: Workers,
@@ -79,8 +79,8 @@ def read_corpus(
     entries = ([], []) if lexicon is None else read_lexicon(lexicon, encoding)
     for blocks, lines in zip(sides, entries, strict=True):
         blocks += read_blocks(lines)
-    if target_text is not None:
-        sides[1].extend(read_blocks(target_text, encoding))
+    for blocks, text in zip(sides, texts, strict=True):
+        blocks += read_blocks([] if text is None else text, encoding)
     source_side, target_side = workers.map(partial(_prepare_side, pairs, tokenized), sides, [True, False])
     return TrainingCorpus(source_side, target_side, pairs, len(entries[0]))
 

@@ -27,7 +27,7 @@ from dragoman.store.bundle import FORMAT_VERSION, Arrays, pack_strings
 from dragoman.store.folder import describe_part, digest, drafting, require_writable
 from dragoman.text.corpus import Sentences, Text
 from dragoman.text.vocabulary import FIRST_WORD, Vocabulary
-from dragoman.translator.manifest import ModelManifest
+from dragoman.translator.manifest import TRANSLATOR, ModelManifest
 from dragoman.translator.model import LANGUAGE_MODEL, TABLE, WORDS, Model
 
 # Which of our six reordering columns a Moses table has, by its direction.
@@ -37,7 +37,7 @@ _DIRECTIONS = {"bidirectional": slice(0, 6), "backward": slice(0, 3), "forward":
 def import_moses(ini: FilePath, *, output: FilePath, threads: int | None = None, encoding: str = "utf-8") -> Model:
     """Convert a `moses.ini` with text tables and an ARPA file. Every derivation keeps its feature values."""
     folder, config = Path(output), read_moses_ini(Path(ini), encoding)
-    require_writable(folder)
+    require_writable(folder, TRANSLATOR)
     score_names = [f"table-{number}" for number in range(len(config.features[moses_ini.TABLE].weights))]
     weights = _weights(config, score_names)
     files = {role: config.file(role) for role in moses_ini.ROLES_WITH_FILES if role in config.features}
@@ -70,7 +70,7 @@ def import_moses(ini: FilePath, *, output: FilePath, threads: int | None = None,
                 LANGUAGE_MODEL: word_model.arrays(),
                 TABLE: _table(sources, len(source), rules, estimates, score_names, config.longest_phrase, workers),
             }
-    with drafting(folder) as draft:
+    with drafting(folder, TRANSLATOR) as draft:
         key = digest(
             __version__,
             *rules,
@@ -84,6 +84,7 @@ def import_moses(ini: FilePath, *, output: FilePath, threads: int | None = None,
         bundles = {name: draft.part(name, key, partial(parts.pop, name)) for name in list(parts)}
         manifest = ModelManifest(
             format_version=FORMAT_VERSION,
+            kind=TRANSLATOR,
             parts={name: describe_part(bundle) for name, bundle in bundles.items()},
             made_by=f"dragoman {__version__}, from Moses",
             languages=None,

@@ -11,6 +11,7 @@ from dragoman.decode.features.dispatcher import STARTING_WEIGHTS
 from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath, Lines
 from dragoman.grammar.scoring import SCORE_WEIGHTS
+from dragoman.oov.methods import METHOD, require_available
 from dragoman.parallel import Workers
 from dragoman.settings import Settings
 from dragoman.store.bundle import FORMAT_VERSION, Bundle
@@ -21,8 +22,9 @@ from dragoman.training.corpus import TrainingCorpus, read_corpus
 from dragoman.training.selection import Selection
 from dragoman.training.stages import ALIGNMENT, TUNING, Stages, read_tuning
 from dragoman.training.tuning import TuningText, read_tuning_text
-from dragoman.translator.manifest import ModelManifest
+from dragoman.translator.manifest import TRANSLATOR, ModelManifest
 from dragoman.translator.model import LANGUAGE_MODEL, TABLE, Model
+from dragoman.translator.unknown import GUESS_WEIGHTS
 
 
 def train(
@@ -33,6 +35,7 @@ def train(
     dev: Sequence[Lines] | None = None,
     languages: tuple[str, str] | None = None,
     lexicon: Lines | None = None,
+    source_text: Lines | None = None,
     target_text: Lines | None = None,
     alignments: Lines | None = None,
     tokenized: bool = False,
@@ -46,18 +49,19 @@ def train(
     references; without it, tuning text is held out of the bitext and put back afterwards.
     """
     folder, settings = Path(output), (settings or Settings()).changed()
-    require_writable(folder)
+    require_writable(folder, TRANSLATOR)
+    require_available(settings.oov_method)
     if alignments is not None and not tokenized:
         raise InputError("--alignments counts the words between spaces, so it needs --tokenized too.")
     with Workers(threads) as workers:
         with progress.step("Reading the text"):
             tuning_text = None if dev is None else read_tuning_text(dev[0], dev[1:], encoding)
-            corpus = read_corpus(source, target, lexicon, target_text, tokenized, encoding, workers)
+            corpus = read_corpus(source, target, lexicon, (source_text, target_text), tokenized, encoding, workers)
             links = None
             if alignments is not None:
                 links = read_links(alignments, corpus.bitext(corpus.source), corpus.bitext(corpus.target), encoding)
             selection = Selection(corpus, settings, tuning_text)
-        with drafting(folder) as draft:
+        with drafting(folder, TRANSLATOR) as draft:
             manifest = _untuned_manifest(corpus, settings, languages)
             manifest, parts = _run_stages(Stages(corpus, manifest, draft, workers), selection, links, tuning_text)
             draft.commit(manifest)
@@ -78,6 +82,7 @@ def _run_stages(
     if dev is None and settings.tuning.rounds and len(held_out := selection.hold_out()):
         tuning_text = TuningText(corpus.source.lines(held_out), [corpus.target.lines(held_out)])
         hidden = selection.rows_in(tuning_text)
+        parts |= stages.unknown_words(alignment, selection.table_rows(hidden), selection.text_rows(hidden))
         parts[TUNING] = stages.tuning(
             {
                 **parts,
@@ -87,6 +92,7 @@ def _run_stages(
             tuning_text,
         )
     parts[TABLE] = stages.table(alignment, selection.table_rows())
+    parts |= stages.unknown_words(alignment, selection.table_rows(), selection.text_rows(), only_pairs=METHOD in parts)
     if dev is not None and tuning_text is not None:
         parts[TUNING] = stages.tuning(parts, tuning_text)
 
@@ -105,10 +111,11 @@ def _untuned_manifest(corpus: TrainingCorpus, settings: Settings, languages: tup
     source, target = corpus.source.conventions, corpus.target.conventions
     return ModelManifest(
         format_version=FORMAT_VERSION,
+        kind=TRANSLATOR,
         parts={},
         made_by=f"dragoman {__version__}",
         languages=languages,
         conventions=(source, target) if source and target else None,
         settings=settings,
-        weights=STARTING_WEIGHTS | SCORE_WEIGHTS,
+        weights=STARTING_WEIGHTS | SCORE_WEIGHTS | (GUESS_WEIGHTS if settings.uses("oov") else {}),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import msgspec
 import numpy as np
@@ -13,8 +13,10 @@ from dragoman.align.symmetrize import symmetrize
 from dragoman.grammar.building import build_table
 from dragoman.lm.automaton import WordModel, compile_automaton
 from dragoman.lm.kneser_ney import count_shard, estimate
+from dragoman.oov.frames import learn_frames
+from dragoman.oov.methods import METHOD, PAIRS, Lessons, has_pytorch, learn_method
 from dragoman.parallel import Workers
-from dragoman.settings import Settings
+from dragoman.settings import Settings, WordMethod
 from dragoman.store.bundle import Arrays, Bundle, pack_strings
 from dragoman.store.folder import Draft, digest
 from dragoman.text.corpus import Sentences, Text, offsets_of
@@ -22,9 +24,11 @@ from dragoman.text.vocabulary import UNKNOWN
 from dragoman.training.corpus import TrainingCorpus
 from dragoman.training.examples import aligned_shards, link_whole_entries, slot_types
 from dragoman.training.tuning import TuningText, tuned_manifest
+from dragoman.training.word_lessons import study_words
 from dragoman.translator.casing import learn_casing, usually_lower
 from dragoman.translator.manifest import ModelManifest
 from dragoman.translator.model import CASING, LANGUAGE_MODEL, TABLE, WORDS, Model
+from dragoman.translator.unknown import FRAMES, SECOND_METHOD
 from dragoman.tune.tuner import Round
 
 ALIGNMENT, TUNING = "alignment", "tuning"
@@ -96,9 +100,8 @@ class Stages:
         corpus = self.corpus
 
         def build() -> Arrays:
-            links = Sentences(alignment.array("links", np.int32), alignment.array("offsets", np.int64))
             return build_table(
-                aligned_shards(corpus, rows, links),
+                aligned_shards(corpus, rows, _links(alignment)),
                 (len(corpus.source.vocabulary), len(corpus.target.vocabulary)),
                 self.settings.longest_phrase,
                 self.workers,
@@ -136,6 +139,36 @@ class Stages:
 
         return self.part(CASING, build, rows)
 
+    def unknown_words(
+        self, alignment: Bundle, rows: np.ndarray, text_rows: np.ndarray, *, only_pairs: bool = False
+    ) -> dict[str, Bundle]:
+        """The parts that translate unknown words. What they learn from some pairs holds for more of them."""
+        corpus, settings = self.corpus, self.settings
+        if not settings.uses("oov"):
+            return {}
+        inputs = alignment.checksum, rows, text_rows, settings.seed, settings.network_size
+        lessons = cache(partial(study_words, corpus, _links(alignment), rows, text_rows))
+
+        def source_text() -> list[list[str]]:
+            everything = corpus.source.text.sentences.renumber(corpus.source.words)
+            return Text(everything, corpus.source.vocabulary.spellings).rows()
+
+        def method(part: str, name: WordMethod) -> Bundle:
+            def build() -> Arrays:
+                given = Lessons(lessons().pairs, source_text, [], settings.network_size, settings.seed)
+                return learn_method(name if given.pairs.sources else "edit", given, self.workers)
+
+            return self.part(part, build, *inputs, name)
+
+        parts = {PAIRS: self.part(PAIRS, lambda: lessons().pairs.arrays(), *inputs)}
+        if only_pairs:
+            return parts
+        parts[FRAMES] = self.part(FRAMES, lambda: learn_frames(*lessons()[1:], settings.seed), *inputs)
+        parts[METHOD] = method(METHOD, settings.oov_method)
+        if settings.preset == "best" and settings.oov_method != "seq2seq" and has_pytorch():
+            parts[SECOND_METHOD] = method(SECOND_METHOD, "seq2seq")
+        return parts
+
     def tuning(self, parts: dict[str, Bundle], text: TuningText) -> Bundle:
         def build() -> Arrays:
             model = Model(self.draft.folder, self.manifest, parts)
@@ -143,6 +176,10 @@ class Stages:
             return {"result": pack_strings([msgspec.json.encode((tuned.weights, tuned.tuning)).decode()])}
 
         return self.part(TUNING, build, [part.checksum for part in parts.values()], text, self.settings)
+
+
+def _links(alignment: Bundle) -> Sentences:
+    return Sentences(alignment.array("links", np.int32), alignment.array("offsets", np.int64))
 
 
 def read_tuning(part: Bundle) -> _Tuning:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from dragoman.decode.decoder import Batch
 from dragoman.decode.derivations import Derivations
 from dragoman.errors import InputError
 from dragoman.formats.bitext import read_with_references
@@ -20,8 +19,8 @@ from dragoman.store.folder import drafting, read_manifest
 from dragoman.text.corpus import Sentences, Text
 from dragoman.text.sentences import LONGEST_PIECE
 from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
-from dragoman.translator.batches import batch_rows, from_source, gather, source_places
-from dragoman.translator.manifest import ModelManifest
+from dragoman.translator.batches import Gathered, batch_rows, from_source, gather, source_places
+from dragoman.translator.manifest import TRANSLATOR, ModelManifest
 from dragoman.translator.model import Model, load
 from dragoman.tune.bleu import index_references
 from dragoman.tune.tuner import TuningBatch, tune_weights
@@ -54,8 +53,8 @@ def tune_model(
 ) -> Model:
     """Tune the model in a folder again, starting from its weights, and save the new ones there."""
     text = read_tuning_text(source, references, encoding)
-    read_manifest(Path(model), ModelManifest)  # never start a new folder
-    with drafting(Path(model)) as draft, Workers(threads) as workers:
+    read_manifest(Path(model), ModelManifest, TRANSLATOR)  # never start a new folder
+    with drafting(Path(model), TRANSLATOR) as draft, Workers(threads) as workers:
         loaded = load(model)
         draft.commit(tuned_manifest(loaded, text, tokenized, settings or loaded.manifest.settings.tuning, workers))
     return load(model)
@@ -80,16 +79,21 @@ def tuned_manifest(
 
     def prepare(within: slice) -> TuningBatch:
         sentences = [tokens for tokens, _ in lines[within]]
-        batch = gather(model.decoder, frontend, sentences)
+        gathered = gather(model.decoder, model.guesser, frontend, sentences)
         copies = vocabulary.encode(map(comparable, chain.from_iterable(sentences)))
-        return TuningBatch(within.start, batch, partial(spell, batch, copies))
+        unlisted = vocabulary.encode(gathered.offers.unlisted if gathered.offers else [])
+        return TuningBatch(within.start, gathered.batch, partial(spell, gathered, copies, unlisted))
 
-    def spell(batch: Batch, copies: np.ndarray, found: Derivations) -> Sentences:
+    def spell(gathered: Gathered, copies: np.ndarray, unlisted: np.ndarray, found: Derivations) -> Sentences:
         words = target_words[found.output.words]
         taken = np.flatnonzero(from_source(found, model.slots))
-        words[taken] = copies[source_places(batch, found)[taken]]
+        words[taken] = copies[source_places(gathered.batch, found)[taken]]
+        guessed, numbers = gathered.unlisted(found)
+        words[guessed] = unlisted[numbers]
         return Sentences(words, found.output.offsets)
 
+    if model.guesser:
+        model.guesser.load(workers)
     comparable = cache(frontend.comparable)
     batches = workers.map(prepare, batch_rows([len(tokens) for tokens, _ in lines], _BATCH_WORDS))
     offered = np.zeros(len(model.target), bool)

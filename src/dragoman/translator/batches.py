@@ -2,18 +2,34 @@
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.decode.decoder import Batch, Decoder
 from dragoman.decode.derivations import Derivations
 from dragoman.grammar.rules import Origin
+from dragoman.oov.guess import COPY, Guess
 from dragoman.text.corpus import Sentences, offsets_of, shard_rows
+from dragoman.text.vocabulary import UNKNOWN
 from dragoman.translator.frontend import Frontend, Output
-from dragoman.translator.result import Translation, WordOrigin
+from dragoman.translator.result import Translation, UnknownWord, WordOrigin
+from dragoman.translator.unknown import Guesser, Offers
 
-_ORIGINS: tuple[WordOrigin, ...] = "rule", "copied", "protected"
-_RULE, _COPIED, _PROTECTED = range(3)
+_ORIGINS: tuple[WordOrigin, ...] = "rule", "copied", "guessed", "protected"  # each Origin, then one more
+_PROTECTED = len(Origin)
+
+
+class Gathered(NamedTuple):
+    batch: Batch
+    offers: Offers | None
+
+    def unlisted(self, found: Derivations) -> tuple[np.ndarray, np.ndarray]:
+        """The output words that are guesses outside the target vocabulary, and which of `offers.unlisted` each is."""
+        if self.offers is None:
+            return np.empty(0, np.int64), np.empty(0, np.int64)
+        words = np.flatnonzero((found.origins == Origin.GUESSED) & (found.output.words == UNKNOWN))
+        return words, self.offers.by_word[found.places[words]]
 
 
 def batch_rows(sizes: Sequence[int], most: int) -> list[slice]:
@@ -21,9 +37,13 @@ def batch_rows(sizes: Sequence[int], most: int) -> list[slice]:
     return shard_rows(np.array(sizes, np.int64) + 1, most=most, least=most // 16)
 
 
-def gather(decoder: Decoder, frontend: Frontend, sentences: Sequence[list[str]]) -> Batch:
+def gather(decoder: Decoder, guesser: Guesser | None, frontend: Frontend, sentences: Sequence[list[str]]) -> Gathered:
     ids = np.fromiter(chain.from_iterable(map(frontend.encode, chain.from_iterable(sentences))), np.int32)
-    return decoder.gather(Sentences(ids[0::2].copy(), offsets_of(list(map(len, sentences)))), ids[1::2])
+    words, copies = Sentences(ids[0::2].copy(), offsets_of(list(map(len, sentences)))), ids[1::2]
+    candidates, offers = decoder.look_up(words), None
+    if guesser:
+        candidates, offers = guesser.offer(candidates, frontend, sentences, copies)
+    return Gathered(Batch(words.offsets, candidates.with_copies(copies)), offers)
 
 
 def source_places(batch: Batch, found: Derivations) -> np.ndarray:
@@ -40,17 +60,17 @@ def from_source(found: Derivations, slots: np.ndarray) -> np.ndarray:
 def to_translations(
     frontend: Frontend,
     sentences: Sequence[list[str]],
-    batch: Batch,
+    gathered: Gathered,
     found: Derivations,
     slots: np.ndarray,
     weights: dict[str, float],
 ) -> list[list[Translation]]:
     """The finished translations of each sentence."""
     source_tokens = list(chain.from_iterable(sentences))
-    codes = np.full(len(found.anchors), _RULE)
+    codes, places = found.origins.copy(), source_places(gathered.batch, found)
     taken = np.flatnonzero(from_source(found, slots))
-    protected = [frontend.protects(source_tokens[place]) for place in source_places(batch, found)[taken].tolist()]
-    codes[taken] = np.where(protected, _PROTECTED, _COPIED)
+    protected = [frontend.protects(source_tokens[place]) for place in places[taken].tolist()]
+    codes[taken] = np.where(protected, _PROTECTED, Origin.COPIED)
     origins, anchors = [_ORIGINS[code] for code in codes.tolist()], found.anchors.tolist()
 
     words, distances = np.nonzero(np.unpackbits(found.links.view(np.uint8), bitorder="little").reshape(-1, 16))
@@ -58,17 +78,51 @@ def to_translations(
     links = list(zip((found.anchors[words] + distances).tolist(), positions[words].tolist(), strict=True))
     link_offsets, offsets = np.searchsorted(words, found.output.offsets).tolist(), found.output.offsets.tolist()
 
-    spelled, features = frontend.spell(found.output), found.features.tolist()
+    spelled, features = list(chain.from_iterable(frontend.spell(found.output))), found.features.tolist()
+    for word, unlisted in zip(*gathered.unlisted(found), strict=True):
+        assert gathered.offers is not None
+        spelled[word] = frontend.respell(gathered.offers.unlisted[unlisted], source_tokens[places[word]])
+    unknown_steps = _unknown_steps(gathered, found)
     scores = (found.features * np.array(list(weights.values()))).sum(axis=1).tolist()
 
     def translation(source: list[str], shown: tuple[str, ...], index: int) -> Translation:
         within = slice(offsets[index], offsets[index + 1])
-        text, tokens = frontend.finish(source, Output(spelled[index], anchors[within], origins[within]))
+        text, tokens = frontend.finish(source, Output(spelled[within], anchors[within], origins[within]))
         alignment = tuple(sorted(links[link_offsets[index] : link_offsets[index + 1]]))
         values = dict(zip(weights, features[index], strict=True))
-        return Translation(text, scores[index], shown, tuple(tokens), alignment, tuple(origins[within]), values)
+        unknown = tuple(
+            UnknownWord(
+                start,
+                shown[start],
+                shown[start] if guess.generator == COPY else guess.text,
+                guess.generator,
+                guess.known,
+            )
+            for start, guess in unknown_steps.get(index, ())
+            if any(map(str.isalpha, source[start])) and not frontend.protects(source[start])
+        )
+        return Translation(
+            text, scores[index], shown, tuple(tokens), alignment, tuple(origins[within]), values, unknown
+        )
 
     return [
         [translation(source, tuple(map(frontend.display, source)), index) for index in range(first, end)]
         for source, (first, end) in zip(sentences, pairwise(found.by_sentence.tolist()), strict=True)
     ]
+
+
+def _unknown_steps(gathered: Gathered, found: Derivations) -> dict[int, list[tuple[int, Guess]]]:
+    """For each derivation that has any, the position and the fate of its words without a rule in the table."""
+    offers, copied = gathered.offers, Guess("", 0.0, COPY)
+    steps = np.flatnonzero(gathered.batch.candidates.rules.origins[found.steps.words] != Origin.RULE)
+    steps = steps[np.argsort(found.starts[steps], kind="stable")]
+    columns = (
+        np.searchsorted(found.steps.offsets, steps, side="right") - 1,
+        found.starts[steps],
+        found.steps.words[steps],
+    )
+    by_derivation: dict[int, list[tuple[int, Guess]]] = {}
+    for derivation, start, rule in zip(*(column.tolist() for column in columns), strict=True):
+        guess = offers.guesses[offers.by_rule[rule]] if offers and rule < len(offers.by_rule) else copied
+        by_derivation.setdefault(derivation, []).append((start, guess))
+    return by_derivation

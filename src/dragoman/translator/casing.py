@@ -1,13 +1,12 @@
 """Restores the case of lower-cased output, with a trigram model over the words as they were written."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from dragoman.jit import kernel
-from dragoman.lm.automaton import Automaton, advance, compile_automaton, start_state
-from dragoman.lm.kneser_ney import count_shard, estimate
+from dragoman.lm.automaton import Automaton, advance, start_state
+from dragoman.lm.kneser_ney import build_automaton
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays, Bundle, pack_strings
 from dragoman.text.conventions import Conventions
@@ -49,7 +48,7 @@ def learn_casing(
 ) -> Arrays:
     """The arrays that `Recaser.read` reads. `words` gives the target word of each of the text's types."""
     sentences, types = forms
-    initial = _first_words(forms)
+    initial = first_words(forms)
     inner_counts = np.bincount(np.delete(sentences.words, initial), minlength=len(types))
     ranked = np.lexsort((-forms.counts(), -inner_counts, words))
     rank = np.arange(len(ranked)) - np.searchsorted(words[ranked], words[ranked])
@@ -67,26 +66,25 @@ def learn_casing(
     unsure = ranked[(rank == 0) & (inner_counts[ranked] == 0)]
     truecased = sentences.words.copy()
     truecased[initial] = usual[words[truecased[initial]]]
-    shards = Sentences(truecased + FIRST_WORD, sentences.offsets).shards()
-    runs = workers.map(partial(count_shard, order=_ORDER), shards)
-    ngrams, _ = estimate(runs, FIRST_WORD + len(types), workers, prune=(0, 0, 1))
+    numbered = Sentences(truecased + FIRST_WORD, sentences.offsets)
+    automaton = build_automaton(numbered, _ORDER, FIRST_WORD + len(types), workers, prune=(0, 0, 1))
     return {
         "forms": pack_strings(types),
         "choices": np.append([UNKNOWN] * FIRST_WORD, ranked[offered] + FIRST_WORD).astype(np.int32),
         "unsure": pack_strings([types[form] for form in unsure.tolist() if types[form].istitle()]),
         "offsets": offsets_of(sizes),
-        **compile_automaton(ngrams, workers).arrays(),
+        **automaton.arrays(),
     }
 
 
 def usually_lower(text: Text, words: np.ndarray, vocabulary_size: int) -> np.ndarray:
     """For each word, whether it mostly has no capitals inside a sentence. `words` gives the word of each type."""
-    counts = np.bincount(np.delete(text.sentences.words, _first_words(text)), minlength=len(text.types))
+    counts = np.bincount(np.delete(text.sentences.words, first_words(text)), minlength=len(text.types))
     votes = np.where(np.fromiter(map(str.islower, text.types), bool), counts, -counts)
     return np.bincount(words, votes, vocabulary_size) > 0
 
 
-def _first_words(text: Text) -> np.ndarray:
+def first_words(text: Text) -> np.ndarray:
     """The place of each line's first token that is not punctuation."""
     is_word = np.fromiter((token[0].isalnum() for token in text.types), bool)
     places = np.flatnonzero(is_word[text.sentences.words])

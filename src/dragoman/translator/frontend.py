@@ -8,6 +8,8 @@ from dragoman.text.sentences import cut_to_size
 from dragoman.text.vocabulary import UNKNOWN, Vocabulary
 from dragoman.translator.result import WordOrigin
 
+FROM_SOURCE = "copied", "protected"  # the origins of words that take their text from the source
+
 
 class Output(NamedTuple):
     """One sentence's translation, by token."""
@@ -37,6 +39,10 @@ class Frontend:
         """The token's source word, and the target word that it would be if it were copied."""
         return self.source.ids.get(token, UNKNOWN), self.target.ids.get(token, UNKNOWN)
 
+    def source_word(self, token: str) -> str:
+        """The token as the source vocabulary would spell it."""
+        return token
+
     def comparable(self, token: str) -> str:
         """The word of `tokenize_reference` that a target word, or a copied source token, counts as."""
         return token
@@ -45,13 +51,19 @@ class Frontend:
         """Whether a target word, or a source token, stands for text that must be kept."""
         return False
 
+    def respell(self, word: str, source_token: str) -> str:
+        """Finish a guessed word that the target vocabulary lacks."""
+        return word
+
     def spell(self, sentences: Sentences) -> list[list[str]]:
         spellings = self.target.spellings
         return [[spellings[word] for word in row] for row in sentences.rows()]
 
     def finish(self, source: Sequence[str], output: Output) -> tuple[str, list[str]]:
         """Put the source's own text where it was copied or protected. Return the finished text and its tokens."""
-        tokens = [token if origin == "rule" else source[anchor] for token, anchor, origin in zip(*output, strict=True)]
+        tokens = [
+            source[anchor] if origin in FROM_SOURCE else token for token, anchor, origin in zip(*output, strict=True)
+        ]
         return " ".join(tokens), tokens
 
     def display(self, token: str) -> str:

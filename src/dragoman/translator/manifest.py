@@ -7,6 +7,8 @@ from dragoman.store.folder import Contents
 from dragoman.text.conventions import Conventions
 from dragoman.tune.tuner import Round
 
+TRANSLATOR = "translation model"
+
 
 class TrainingReport(msgspec.Struct, frozen=True):
     """What became of the bitext. The last five counts are pairs that were left out."""

@@ -16,6 +16,7 @@ from dragoman.errors import InputError, ModelError
 from dragoman.formats.lines import FilePath
 from dragoman.grammar.table import PhraseTable
 from dragoman.lm.automaton import WordModel
+from dragoman.oov.methods import METHOD, PAIRS
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Bundle
 from dragoman.store.folder import MANIFEST, open_part, read_manifest
@@ -27,9 +28,10 @@ from dragoman.translator.batches import batch_rows, gather, to_translations
 from dragoman.translator.casing import Recaser
 from dragoman.translator.foreign import ForeignText
 from dragoman.translator.frontend import Frontend
-from dragoman.translator.manifest import ModelManifest
+from dragoman.translator.manifest import TRANSLATOR, ModelManifest
 from dragoman.translator.raw_text import RawText
 from dragoman.translator.result import Translation, join_sentences
+from dragoman.translator.unknown import FRAMES, GUESS_WEIGHTS, SECOND_METHOD, Guesser
 
 WORDS, TABLE, LANGUAGE_MODEL, CASING = "words", "table", "language-model", "casing"
 MOST_NBEST = 10_000
@@ -46,7 +48,11 @@ class Model:
         self.source = Vocabulary(parts[WORDS].strings("source"))
         self.target = Vocabulary(parts[WORDS].strings("target"))
         table = PhraseTable.read(parts[TABLE], len(self.source), len(self.target))
-        self.decoder = Decoder(table, WordModel.read(parts[LANGUAGE_MODEL], len(self.target)), manifest.settings.search)
+        self.guesser = Guesser(parts, table, self.target) if manifest.settings.uses("oov") else None
+        language_model = WordModel.read(parts[LANGUAGE_MODEL], len(self.target))
+        self.decoder = Decoder(
+            table, language_model, manifest.settings.search, tuple(GUESS_WEIGHTS if self.guesser else ())
+        )
         if list(manifest.weights) != self.decoder.feature_names:
             raise ModelError(
                 f"{path / MANIFEST} must give these weights, in order: {', '.join(self.decoder.feature_names)}."
@@ -84,6 +90,8 @@ class Model:
         with Workers(threads) as workers:
             while chunk := list(islice(remaining, _LINES_AT_ONCE)):
                 batches = [chunk[rows] for rows in batch_rows(list(map(len, chunk)), characters)]
+                if self.guesser and len(batches) > 1:
+                    self.guesser.load(workers)  # on all threads, rather than on the first that needs it
                 for results in workers.stream(translate, batches):
                     yield from results
 
@@ -149,9 +157,9 @@ class Model:
         translated: list[list[Translation]] = []
         most = 2 * _batch_words(decoder, nbest)  # so only a very long line is cut again
         for rows in shard_rows(np.array(list(map(len, sentences))), most=most, least=most):
-            batch = gather(decoder, frontend, sentences[rows])
-            found = decoder.decode(batch, weights, nbest)
-            translated += to_translations(frontend, sentences[rows], batch, found, self.slots, self.manifest.weights)
+            gathered = gather(decoder, self.guesser, frontend, sentences[rows])
+            found = decoder.decode(gathered.batch, weights, nbest)
+            translated += to_translations(frontend, sentences[rows], gathered, found, self.slots, self.manifest.weights)
         results, pending = [], iter(translated)
         for line in by_line:
             nbests = list(islice(pending, len(line)))
@@ -167,6 +175,8 @@ def _batch_words(decoder: Decoder, nbest: int) -> int:
 def load(path: FilePath) -> Model:
     """Open a model folder. Its arrays are mapped, checked, and never executed."""
     folder = Path(path)
-    manifest = read_manifest(folder, ModelManifest)
+    manifest = read_manifest(folder, ModelManifest, TRANSLATOR)
     names = [WORDS, TABLE, LANGUAGE_MODEL, *([CASING] if manifest.conventions else [])]
+    if manifest.settings.uses("oov"):
+        names += [PAIRS, METHOD, FRAMES, *({SECOND_METHOD} & set(manifest.parts))]
     return Model(folder, manifest, {name: open_part(folder, manifest, name) for name in names})

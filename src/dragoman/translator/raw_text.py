@@ -13,7 +13,7 @@ from dragoman.text.slots import is_slot, slot_of
 from dragoman.text.tokenizer import JOINER, bare, detokenize, is_number, is_unspaced, tokenize, with_joiners_of
 from dragoman.text.vocabulary import UNKNOWN, Vocabulary
 from dragoman.translator.casing import Recaser
-from dragoman.translator.frontend import Frontend, Output
+from dragoman.translator.frontend import FROM_SOURCE, Frontend, Output
 
 _REMEMBERED_TOKENS = 1 << 17
 
@@ -45,8 +45,15 @@ class RawText(Frontend):
         return self._remembered(token)
 
     def _encode(self, token: str) -> tuple[int, int]:
-        source = self.source.ids.get(self.source_style.source_word(token), UNKNOWN)
+        source = self.source.ids.get(self.source_word(token), UNKNOWN)
         return source, self.target.ids.get(self.target_style.target_word(_as_copy(token)), UNKNOWN)
+
+    def source_word(self, token: str) -> str:
+        return self.source_style.source_word(token)
+
+    def respell(self, word: str, source_token: str) -> str:
+        """Such a word is mostly a name, unless its source says otherwise."""
+        return word if source_token.islower() else self.target_style.capitalize(word)
 
     def comparable(self, token: str) -> str:
         return self._plain(self._restyled(token))
@@ -62,12 +69,12 @@ class RawText(Frontend):
     def finish(self, source: Sequence[str], output: Output) -> tuple[str, list[str]]:
         tokens, anchors, origins = list(output.tokens), output.anchors, output.origins
         for place, origin in enumerate(origins):
-            if origin == "rule":
+            if origin not in FROM_SOURCE:
                 continue
             token = source[anchors[place]]
             spacing = tokens[place] if is_slot(tokens[place]) else _as_copy(token)
             tokens[place] = with_joiners_of(spacing, self._restyled(token))
-            follows = place and origins[place - 1] != "rule" and anchors[place - 1] + 1 == anchors[place]
+            follows = place and origins[place - 1] in FROM_SOURCE and anchors[place - 1] + 1 == anchors[place]
             if follows and (token.startswith(JOINER) or source[anchors[place - 1]].endswith(JOINER)):
                 tokens[place - 1] = tokens[place - 1].rstrip(JOINER) + JOINER  # copied neighbours stay joined
         self._follow_source_case(source, Output(tokens, anchors, origins))
@@ -98,7 +105,7 @@ class RawText(Frontend):
         words = [token for token in source if token.lower() != token.upper() and slot_of(token) is None]
         if all(map(str.isupper, words)) and any(_is_shouted(word) and self._is_raised(word) for word in words):
             for place, origin in enumerate(origins):
-                if origin == "rule":
+                if origin not in FROM_SOURCE:
                     tokens[place] = style.upper(tokens[place])
             return
         for place, token in enumerate(tokens):
@@ -111,7 +118,9 @@ class RawText(Frontend):
                 tokens[place] = style.lower(token)
         first = next((place for place, token in enumerate(source) if token[0].isalnum()), 0)
         for raised in (place for place in range(first, len(source)) if self._is_raised(source[place])):
-            linked = [place for place, anchor in enumerate(anchors) if anchor == raised and origins[place] == "rule"]
+            linked = [
+                place for place, anchor in enumerate(anchors) if anchor == raised and origins[place] not in FROM_SOURCE
+            ]
             if _is_shouted(source[raised]):
                 for place in linked:
                     tokens[place] = style.upper(tokens[place])

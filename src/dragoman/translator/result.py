@@ -2,12 +2,24 @@
 
 import heapq
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
-# A word comes from a rule of the table, is an unknown word copied, or is a number, address or placeholder kept.
-WordOrigin = Literal["rule", "copied", "protected"]
+# A word comes from a rule of the table, is an unknown word copied, is a guess at an unknown word, or is a number,
+# address or placeholder kept.
+WordOrigin = Literal["rule", "copied", "guessed", "protected"]
+
+
+@dataclass(frozen=True, slots=True)
+class UnknownWord:
+    """What became of a source word that the table has no rule for."""
+
+    position: int  # among the source tokens
+    word: str
+    translation: str  # in lower case, without function words; empty if the word was dropped
+    generator: str
+    known: str | None  # the known word or words that the translation came from
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +33,7 @@ class Translation:
     alignment: tuple[tuple[int, int], ...]  # (source token, token), from zero
     origins: tuple[WordOrigin, ...]  # by token
     features: Mapping[str, float]  # unweighted
+    unknown_words: tuple[UnknownWord, ...]
 
 
 def join_sentences(nbests: Sequence[Sequence[Translation]], most: int, separators: Sequence[str]) -> list[Translation]:
@@ -44,7 +57,7 @@ def join_sentences(nbests: Sequence[Sequence[Translation]], most: int, separator
 
 
 def _concatenate(parts: Sequence[Translation], separators: Sequence[str]) -> Translation:
-    source_starts = accumulate((len(part.source_tokens) for part in parts), initial=0)
+    source_starts = list(accumulate((len(part.source_tokens) for part in parts), initial=0))
     starts = accumulate((len(part.tokens) for part in parts), initial=0)
     return Translation(
         "".join(separator + part.text for separator, part in zip(separators, parts, strict=True) if part.text).lstrip(),
@@ -58,4 +71,9 @@ def _concatenate(parts: Sequence[Translation], separators: Sequence[str]) -> Tra
         ),
         tuple(origin for part in parts for origin in part.origins),
         {name: sum(part.features[name] for part in parts) for name in parts[0].features},
+        tuple(
+            replace(word, position=start + word.position)
+            for part, start in zip(parts, source_starts, strict=False)
+            for word in part.unknown_words
+        ),
     )

@@ -1,4 +1,4 @@
-"""Counts of words, phrases and copies, with the signs and sizes that Moses gives them."""
+"""Counts of words, phrases and unknown words, with the signs and sizes that Moses gives them."""
 
 from dragoman.decode.features.scoring import Sheet, credit
 from dragoman.grammar.rules import Origin, Rules
@@ -6,10 +6,10 @@ from dragoman.jit import helper
 
 WORD_PENALTY, COPY_PENALTY = "word-penalty", "copy-penalty"
 WEIGHTS = {WORD_PENALTY: -1.3, "phrase-penalty": 0.0, COPY_PENALTY: 1.0}
-_COPIED = int(Origin.COPIED)
+_FROM_TABLE = int(Origin.RULE)
 
 
 @helper
 def score_rule(rules: Rules, sheet: Sheet, first: int, rule: int) -> float:
     score = credit(sheet, first, float(rules.offsets[rule] - rules.offsets[rule + 1])) + credit(sheet, first + 1, 1.0)
-    return score + credit(sheet, first + 2, -100.0 if rules.origins[rule] == _COPIED else 0.0)
+    return score + credit(sheet, first + 2, 0.0 if rules.origins[rule] == _FROM_TABLE else -100.0)

@@ -1,0 +1,41 @@
+"""Tables of single words, with tabs between their columns."""
+
+from dragoman.errors import InputError
+from dragoman.formats.bitext import is_heading, split_at_tabs
+from dragoman.formats.lines import Lines, name_of, read_lines
+
+
+def read_word_table(file: Lines, encoding: str) -> list[tuple[str, str, int]]:
+    """Rows of source, target and count. Any columns after those are ignored."""
+    table = []
+    for number, row in _rows(file, encoding):
+        count = row[2].removesuffix(".0") if len(row) > 2 and all(row[:2]) else ""
+        if not (count.isdecimal() and len(count) < 16 and int(count) > 0):
+            raise InputError(
+                f"{name_of(file)}, line {number}: expected a source, a target and a count above 0, with tabs between."
+            )
+        table.append((row[0], row[1], int(count)))
+    return table
+
+
+def read_answers(file: Lines, encoding: str) -> list[tuple[str, str, str]]:
+    """Rows of a word, its translation, and its kind or an empty string."""
+    answers = []
+    for number, row in _rows(file, encoding):
+        if len(row) not in (2, 3) or not all(row):
+            raise InputError(
+                f"{name_of(file)}, line {number}: expected a word, its translation and perhaps its kind, with tabs."
+            )
+        answers.append((row[0], row[1], "".join(row[2:])))
+    if not answers:
+        raise InputError(f"{name_of(file)} has no words.")
+    return answers
+
+
+def _rows(file: Lines, encoding: str) -> list[tuple[int, list[str]]]:
+    rows = [
+        (number, [" ".join(cell.split()) for cell in row])
+        for number, row in enumerate(split_at_tabs(read_lines(file, encoding)), 1)
+        if row
+    ]
+    return rows[1:] if rows and is_heading(rows[0][1][:2]) else rows

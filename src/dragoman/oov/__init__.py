@@ -1,0 +1,1 @@
+"""Translating words that training never saw."""

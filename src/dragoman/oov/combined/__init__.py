@@ -1,0 +1,1 @@
+"""The default method: several generators propose translations, and a learned model ranks them."""

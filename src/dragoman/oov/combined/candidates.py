@@ -1,0 +1,166 @@
+"""Joins the generators' proposals into each word's candidates, and describes those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.align.spelling import describe
+from dragoman.counting.runs import sort_rows
+from dragoman.oov.combined.proposals import INFLECTED, NONE, RESPELLED, Proposals, Query
+from dragoman.oov.letters import NO_WORD, WordList, by_sound, characters, edges
+from dragoman.oov.pairs import WordPairs
+from dragoman.oov.ranker import NO_FACTOR, Choices, featurize, magnitude
+from dragoman.text.corpus import Sentences, offsets_of
+
+_FEATURES = (
+    "makers", "makers case", "frequency makers", "frequency case", "sources frequency", "growth makers", "support",
+    "by_letter by_sound is_known", "by_letter makers", "end1 target_end1", "end2 target_end1", "end2 target_end2",
+    "end3 target_end2", "end3 target_end3", "start2 target_end2", "target_end2 is_known",
+)  # fmt: skip
+
+
+class Candidates(NamedTuple):
+    choices: Choices
+    # By derivation:
+    candidates: np.ndarray
+    generators: np.ndarray
+    known: np.ndarray
+    # By candidate, in the order of the words:
+    words: np.ndarray
+    targets: np.ndarray  # a known target, or the number of those plus a row of `novel`
+    novel: Sentences  # code points
+
+
+@dataclass(frozen=True)
+class TargetWords:
+    pairs: WordPairs
+    words: WordList
+    ends: np.ndarray  # int32 (length - 1, word)
+    signatures: np.ndarray  # int64 (word, 2)
+    sources: np.ndarray  # by word: how many source words it translates
+
+    @staticmethod
+    def of(pairs: WordPairs, words: WordList) -> "TargetWords":
+        ends = edges(words.alphabet.decode(words.letters), [-1, -2, -3])
+        sources = np.bincount(pairs.translations, minlength=len(pairs.targets))
+        return TargetWords(pairs, words, ends, describe(pairs.targets).signatures, sources)
+
+
+def collect(query: Query, proposals: Sequence[Proposals], target_words: TargetWords) -> Candidates:
+    frequencies, vocabulary = target_words.pairs.frequencies, len(target_words.pairs.targets)
+    targets, novel = _number_targets(proposals, target_words.words, vocabulary)
+    words, generators, priors = (
+        np.concatenate([getattr(part, name) for part in proposals]) for name in ("words", "generators", "priors")
+    )
+    known = np.concatenate(
+        [np.full((len(part.words), 2), NO_WORD) if part.known is None else part.known for part in proposals]
+    )
+    factors, parts = _number_factors(proposals)
+
+    # A training word must not find its translation in a list that holds it only because of that word.
+    looked_up = np.concatenate(
+        [np.zeros(len(part.words), bool) if part.looked_up is None else part.looked_up for part in proposals]
+    )
+    looked_up |= (generators == INFLECTED) | (generators == RESPELLED)
+    unfair = (
+        looked_up & (targets == query.own_targets[words]) & (frequencies.take(targets, mode="clip") <= 1)
+        if vocabulary
+        else looked_up
+    )
+    order, _ = sort_rows(np.stack([words, targets], axis=1).astype(np.int32))
+    order = order[~unfair[order]]
+    words, targets, generators = words[order], targets[order], generators[order]
+    is_first = (np.diff(words, prepend=-1) != 0) | (np.diff(targets, prepend=-1) != 0)
+    candidates, firsts = is_first.cumsum() - 1, np.flatnonzero(is_first)
+
+    makers = np.bitwise_or.reduceat(1 << np.where(generators == RESPELLED, INFLECTED, generators), firsts)
+    support = np.diff(firsts, append=len(order))
+    described = _describe(query, target_words, words[firsts], targets[firsts], novel, makers, support)
+    own = np.where(generators == NONE, NO_FACTOR, factors.size + candidates)
+    choices = Choices(
+        Sentences.join([factors, described]),
+        offsets_of(np.bincount(words, minlength=len(query.words))),
+        np.column_stack([parts[order], own]).astype(np.int32),
+        priors[order].astype(np.float32),
+    )
+    return Candidates(choices, candidates, generators, known[order], words[firsts], targets[firsts], novel)
+
+
+def _number_targets(proposals: Sequence[Proposals], listed: WordList, vocabulary: int) -> tuple[np.ndarray, Sentences]:
+    spelled = Sentences.join([part.targets for part in proposals if isinstance(part.targets, Sentences)])
+    ids = listed.find(spelled)
+    unlisted = np.flatnonzero(ids == NO_WORD)
+    _, firsts, places = np.unique(spelled.fingerprints()[unlisted], return_index=True, return_inverse=True)
+    ids[unlisted] = vocabulary + places
+    targets = []
+    for part in proposals:
+        if isinstance(part.targets, Sentences):
+            targets.append(ids[: part.targets.size])
+            ids = ids[part.targets.size :]
+        else:
+            targets.append(part.targets)
+    return np.concatenate(targets), spelled.select(unlisted[firsts])
+
+
+def _number_factors(proposals: Sequence[Proposals]) -> tuple[Sentences, np.ndarray]:
+    """All factors, and the two that each derivation has."""
+    factors, parts, count = [], [], 0
+    for part in proposals:
+        own = count + np.arange(part.factors.size)
+        factors.append(part.factors)
+        count += part.factors.size
+        shared = np.full(len(own), NO_FACTOR)
+        if part.shared is not None:
+            factors.append(part.shared[0])
+            shared, count = count + part.shared[1], count + part.shared[0].size
+        parts.append(np.stack([own, shared], axis=1))
+    return Sentences.join(factors), np.concatenate(parts)
+
+
+def _describe(
+    query: Query,
+    listed: TargetWords,
+    words: np.ndarray,
+    targets: np.ndarray,
+    novel: Sentences,
+    makers: np.ndarray,
+    support: np.ndarray,
+) -> Sentences:
+    vocabulary = len(listed.pairs.targets)
+    is_listed = targets < vocabulary
+
+    def of_targets(by_listed: np.ndarray, by_novel: np.ndarray | None = None) -> np.ndarray:
+        values = np.zeros((len(targets), *by_listed.shape[1:]), by_listed.dtype)
+        values[is_listed] = by_listed[targets[is_listed]]
+        if by_novel is not None:
+            values[~is_listed] = by_novel[targets[~is_listed] - vocabulary]
+        return values
+
+    is_own = targets == query.own_targets[words]
+    frequencies = of_targets(listed.pairs.frequencies) - is_own
+    letters = characters(query.words, by_sound)
+    columns = {
+        "makers": makers,
+        "case": query.cases[words],
+        "frequency": magnitude(frequencies, 0.7) + (frequencies > 0),
+        "is_known": frequencies > 0,
+        "sources": magnitude(of_targets(listed.sources) - is_own),
+        "growth": (of_targets(np.diff(listed.words.letters.offsets), novel.lengths) - letters.lengths[words]).clip(
+            -8, 8
+        )
+        // 2,
+        "support": support.clip(max=8),
+    }
+    columns |= zip(["end1", "end2", "end3", "start2"], edges(letters, [-1, -2, -3, 2])[:, words], strict=True)
+    ends = of_targets(listed.ends.T, edges(novel, [-1, -2, -3]).T).T
+    columns |= zip(["target_end1", "target_end2", "target_end3"], ends, strict=True)
+    # Only a known target's likeness says anything new. The others were made from the word's own letters.
+    ours, theirs = (
+        describe(list(query.words)).signatures[words].view(np.uint64),
+        of_targets(listed.signatures).view(np.uint64),
+    )
+    dice = 12 * np.bitwise_count(ours & theirs).astype(np.int32) // (np.bitwise_count(ours) + np.bitwise_count(theirs))
+    columns["by_letter"], columns["by_sound"] = (dice * (frequencies > 0)[:, None]).T
+    return featurize("candidate", columns, _FEATURES)

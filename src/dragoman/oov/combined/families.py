@@ -1,0 +1,65 @@
+"""The target language's inflections, learned from its word list: words that differ by a common pair of endings."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.jit import kernel
+from dragoman.oov.letters import digest
+from dragoman.text.corpus import Sentences, offsets_of
+
+_WINDOW = 12  # sorted words; relatives stand close together
+_SHORTEST_STEM, _LONGEST_ENDING = 3, 4
+_MOST_RELATIVES = 4
+_FEWEST_USES = 3
+
+
+class Families(NamedTuple):
+    """Word `w` owns `offsets[w]:offsets[w + 1]`: itself, then its relatives."""
+
+    offsets: np.ndarray
+    members: np.ndarray
+    changes: np.ndarray  # a digest of the two endings; 0 for the word itself
+    uses: np.ndarray  # how many words have a relative by the same change
+
+
+def find_families(words: Sentences) -> Families:
+    """`words` must be sorted."""
+    found = np.empty((2 * _WINDOW * words.size, 3), np.int32)
+    owners, members, changes = found[: _pair_up(words, found)].T
+    _, places, uses = np.unique(changes, return_inverse=True, return_counts=True)
+    everyone = np.arange(words.size, dtype=np.int32)
+    common = uses[places] >= max(_FEWEST_USES, words.size // 4000)
+    owners, members = np.append(everyone, owners[common]), np.append(everyone, members[common])
+    changes, uses = (
+        np.append(0 * everyone, changes[common]),
+        np.append(np.full(words.size, 1 << 30), uses[places][common]),
+    )
+    order = np.lexsort((-uses, owners))
+    order = order[np.arange(len(order)) - np.searchsorted(owners[order], owners[order]) <= _MOST_RELATIVES]
+    return Families(
+        offsets_of(np.bincount(owners[order], minlength=words.size)), members[order], changes[order], uses[order]
+    )
+
+
+@kernel
+def _pair_up(words: Sentences, found: np.ndarray) -> int:
+    count = 0
+    for word in range(len(words.offsets) - 1):
+        first = words.words[words.offsets[word] : words.offsets[word + 1]]
+        for other in range(word + 1, min(word + _WINDOW + 1, len(words.offsets) - 1)):
+            second, stem = words.words[words.offsets[other] : words.offsets[other + 1]], 0
+            while stem < min(len(first), len(second)) and first[stem] == second[stem]:
+                stem += 1
+            if stem < _SHORTEST_STEM:
+                break
+            if max(len(first), len(second)) - stem <= _LONGEST_ENDING:
+                lost, gained = digest(first, stem, len(first)), digest(second, stem, len(second))
+                found[count, 0], found[count, 1], found[count, 2] = word, other, (31 * lost + gained) & 0x7FFFFFFF
+                found[count + 1, 0], found[count + 1, 1], found[count + 1, 2] = (
+                    other,
+                    word,
+                    (31 * gained + lost) & 0x7FFFFFFF,
+                )
+                count += 2
+    return count

@@ -1,0 +1,39 @@
+"""What generators are asked, and the one form in which they answer."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.oov.guess import COPY
+from dragoman.oov.letters import NO_WORD
+from dragoman.text.corpus import Sentences
+
+GENERATORS = "none", COPY, "trimmed copy", "transliteration", "inflection", "spelling", "compound"
+NONE, COPIED, TRIMMED, TRANSLITERATED, INFLECTED, RESPELLED, COMPOUND = range(len(GENERATORS))
+
+
+class Query(NamedTuple):
+    """Some words. In training they are known ones that must be treated as new, so their own evidence is hidden."""
+
+    words: Sequence[str]
+    cases: np.ndarray  # Case
+    own_sources: np.ndarray  # int32: the word's id among the known ones, or NO_WORD
+    own_targets: np.ndarray  # int32: its translation's id, or NO_WORD
+
+    @staticmethod
+    def of(words: Sequence[str], cases: np.ndarray) -> "Query":
+        return Query(words, cases, *np.full((2, len(words)), NO_WORD, np.int32))
+
+
+class Proposals(NamedTuple):
+    """Derivations of translations, one a row."""
+
+    words: np.ndarray  # of the query
+    generators: np.ndarray
+    priors: np.ndarray  # what the score would be with no training
+    factors: Sentences
+    targets: np.ndarray | Sentences  # ids of known targets, or code points
+    known: np.ndarray | None = None  # (derivation, 2): the known words that it came from, or NO_WORD
+    shared: tuple[Sentences, np.ndarray] | None = None  # further factors, and the one that each derivation has
+    looked_up: np.ndarray | None = None  # whether it was found only because its target is in the word list

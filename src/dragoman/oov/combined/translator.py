@@ -1,0 +1,160 @@
+"""The combined method: its resources, its training on the rarest known words, and its guesses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dragoman import progress
+from dragoman.lm.automaton import Automaton
+from dragoman.lm.kneser_ney import build_automaton
+from dragoman.oov.combined.candidates import Candidates, TargetWords, collect
+from dragoman.oov.combined.copying import propose_copies
+from dragoman.oov.combined.families import find_families
+from dragoman.oov.combined.mining import WIDEST, Mined, mine
+from dragoman.oov.combined.morphology import Morphology
+from dragoman.oov.combined.neighbours import build_index
+from dragoman.oov.combined.proposals import COPIED, GENERATORS, NONE, Query
+from dragoman.oov.combined.transliteration import Transliterator
+from dragoman.oov.guess import LONGEST_WORD, Guess
+from dragoman.oov.letters import NO_WORD, Alphabet, WordList, characters, spell, without_accents
+from dragoman.oov.pairs import WordPairs
+from dragoman.oov.ranker import WEIGHTS, Choices, fit, probabilities
+from dragoman.parallel import Workers
+from dragoman.store.bundle import Arrays, Bundle
+
+_MOST_EXAMPLES = 5000
+_LEAST_PROBABILITY = 1e-5
+_FOLDS = 2
+_WORDS_AT_ONCE = 500
+_SPELLING_ORDER = 4
+
+
+@dataclass(frozen=True)
+class Combined:
+    pairs: WordPairs
+    morphology: Morphology
+    target_words: TargetWords
+    spellings: tuple[tuple[Alphabet, Automaton], tuple[Alphabet, Automaton]]
+    transliterator: Transliterator
+    weights: np.ndarray
+
+    @staticmethod
+    def read(pairs: WordPairs, bundle: Bundle, workers: Workers) -> "Combined":
+        """Only what was learned is stored. The indexes take little longer to build than they would to check."""
+        units = bundle.array("units", np.int32, (None, 1 + WIDEST))
+        bundle.require(units.view(np.uint32).max(initial=0) < 0x110000, "its letters are out of range")
+        offsets = bundle.offsets("offsets", np.int64, len(units))
+        mined = Mined(np.zeros(len(offsets) - 1, np.int32), units, offsets)
+        morphology, target_words = _indexes(pairs, workers)
+        models = _letter_models(target_words, mined, np.empty(0, int), workers)
+        return Combined(
+            pairs, morphology, target_words, *models, bundle.array("weights", np.float16, (WEIGHTS,)).astype(np.float32)
+        )
+
+    def candidates(self, query: Query) -> Candidates:
+        proposals = [
+            *propose_copies(query, self.spellings),
+            *self.transliterator.propose(query),
+            *self.morphology.propose(query),
+        ]
+        return collect(query, proposals, self.target_words)
+
+    def guess(self, words: Sequence[str], cases: np.ndarray, most: int) -> list[list[Guess]]:
+        """The copy is always among a word's guesses, even if that makes one more than `most`."""
+        guesses: list[list[Guess]] = []
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            some = slice(start, start + _WORDS_AT_ONCE)
+            guesses += self._best(Query.of(words[some], cases[some]), most)
+        return guesses
+
+    def _best(self, query: Query, most: int) -> list[list[Guess]]:
+        found, vocabulary = self.candidates(query), len(self.pairs.targets)
+        by_derivation = probabilities(found.choices, self.weights)
+        firsts = np.flatnonzero(np.diff(found.candidates, prepend=-1))
+        totals = np.add.reduceat(by_derivation * (found.generators != NONE), firsts)
+        is_copy = np.logical_or.reduceat(found.generators == COPIED, firsts)
+        ranked = np.flatnonzero((totals > _LEAST_PROBABILITY) | is_copy)
+        ranked = ranked[np.lexsort((-totals[ranked], found.words[ranked]))]
+        ranks = np.arange(len(ranked)) - np.searchsorted(found.words[ranked], found.words[ranked])
+        chosen = ranked[(ranks < most) | is_copy[ranked]]
+        is_best = by_derivation == np.maximum.reduceat(by_derivation, firsts)[found.candidates]
+        best = np.empty(len(firsts), np.int64)
+        best[found.candidates[is_best]] = np.flatnonzero(is_best)
+
+        guesses: list[list[Guess]] = [[] for _ in query.words]
+        generators = np.where(is_copy[chosen], COPIED, found.generators[best[chosen]])
+        columns = (
+            found.words[chosen],
+            found.targets[chosen],
+            np.log(totals[chosen]),
+            generators,
+            found.known[best[chosen]],
+        )
+        for word, target, logprob, generator, known in zip(*(column.tolist() for column in columns), strict=True):
+            text = self.pairs.targets[target] if target < vocabulary else spell(found.novel, target - vocabulary)
+            origin = " + ".join(self.pairs.sources[part] for part in known if part != NO_WORD and generator != COPIED)
+            guesses[word].append(Guess(text, logprob, GENERATORS[generator], origin or None))
+        return guesses
+
+
+def learn(pairs: WordPairs, seed: int, workers: Workers) -> Arrays:
+    """Train the ranker on words seen once, each treated as new. Such words are the most like new ones."""
+    with progress.step("Learning to translate unknown words"):
+        mining = workers.submit(mine, pairs, seed)
+        morphology, target_words = _indexes(pairs, workers)
+        mined = mining.result()
+        once = np.flatnonzero((pairs.source_counts == 1) & ~pairs.listed[pairs.offsets[:-1]])
+        once = once[[0 < len(pairs.sources[word]) <= LONGEST_WORD for word in once.tolist()]] if len(once) else once
+        examples = np.random.default_rng(seed).permutation(once)[:_MOST_EXAMPLES]
+        batches: list[tuple[Choices, np.ndarray]] = []
+        # The letter models would know a training word too well, so each fold gets models that never saw it.
+        for fold in np.array_split(examples, _FOLDS) if len(examples) >= _FOLDS else []:
+            hidden = Combined(
+                pairs, morphology, target_words, *_letter_models(target_words, mined, fold, workers), np.empty(0)
+            )
+            pieces = np.array_split(fold, min(len(fold), 2 * (len(fold) // _WORDS_AT_ONCE + 1)))
+            batches += workers.map(_examples, [hidden] * len(pieces), pieces)
+        weights = np.zeros(WEIGHTS, np.float32)
+        if batches:
+            choices, right = zip(*batches, strict=True)
+            weights = fit(Choices.join(choices), np.concatenate(right), seed)
+    return {"units": mined.units, "offsets": mined.offsets, "weights": weights.astype(np.float16)}
+
+
+def _examples(translator: Combined, words: np.ndarray) -> tuple[Choices, np.ndarray]:
+    """The choices for some known words, and which derivations are right. If no other is, the empty one is."""
+    pairs = translator.pairs
+    answers = pairs.translations[pairs.offsets[words]]
+    query = Query([pairs.sources[word] for word in words.tolist()], pairs.cases[words], words.astype(np.int32), answers)
+    found = translator.candidates(query)
+    owners = found.words[found.candidates]
+    right = found.targets[found.candidates] == answers[owners]
+    return found.choices, right | ((found.generators == NONE) & (np.bincount(owners, right) == 0)[owners])
+
+
+def _indexes(pairs: WordPairs, workers: Workers) -> tuple[Morphology, TargetWords]:
+    sources = WordList.of(characters(pairs.sources, without_accents), workers)
+    index = workers.submit(build_index, sources)
+    targets = WordList.of(characters(pairs.targets), workers)
+    families, target_words = workers.submit(find_families, targets.letters), TargetWords.of(pairs, targets)
+    return Morphology(pairs, sources, index.result(), families.result()), target_words
+
+
+def _letter_models(
+    target_words: TargetWords, mined: Mined, hidden: np.ndarray, workers: Workers
+) -> tuple[tuple[tuple[Alphabet, Automaton], tuple[Alphabet, Automaton]], Transliterator]:
+    """Models of spelling and of transliteration, as they would be without the `hidden` source words."""
+    pairs, targets = target_words.pairs, target_words.words
+    sources = characters(pairs.sources)
+    alphabet = Alphabet.of(sources)
+    answers = pairs.translations[pairs.offsets[hidden]]
+    seen_sources = alphabet.encode(sources).select(np.delete(np.arange(sources.size), hidden))
+    seen_targets = targets.letters.select(
+        np.delete(np.arange(targets.letters.size), answers[pairs.frequencies[answers] == 1])
+    )
+    source_model = build_automaton(seen_sources, _SPELLING_ORDER, len(alphabet), workers)
+    target_model = build_automaton(seen_targets, _SPELLING_ORDER, len(targets.alphabet), workers)
+    rows = np.flatnonzero(~np.isin(mined.sources, hidden))
+    transliterator = Transliterator.build(mined, rows, targets, target_model, workers)
+    return ((alphabet, source_model), (targets.alphabet, target_model)), transliterator

@@ -1,0 +1,120 @@
+"""Words as rows of letters."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from anyascii import anyascii
+
+from dragoman.counting.trie import Trie, find, trie_of
+from dragoman.jit import helper, kernel
+from dragoman.oov.guess import LONGEST_WORD
+from dragoman.parallel import Workers
+from dragoman.text.corpus import Sentences
+from dragoman.text.tokenizer import APOSTROPHES
+from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN
+
+NO_WORD = -1
+
+
+def characters(words: Sequence[str], respell: Callable[[str], str] | None = None) -> Sentences:
+    """Each word's code points, after `respell` has replaced each character."""
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    codes = np.frombuffer(bytearray("".join(words), "utf-32-le", "replace"), np.int32)
+    rows = Sentences(codes, np.append(0, lengths.cumsum()))
+    if respell is None:
+        return rows
+    present = np.flatnonzero(np.bincount(codes))
+    table = characters([respell(chr(code)) for code in present.tolist()])
+    letters = table.select(np.searchsorted(present, codes))
+    return Sentences(letters.words, letters.offsets[rows.offsets])
+
+
+def spell(rows: Sentences, row: int) -> str:
+    return rows.words[rows.offsets[row] : rows.offsets[row + 1]].tobytes().decode("utf-32-le")
+
+
+def by_sound(character: str) -> str:
+    """A sign for a whole syllable becomes its sounds, since affixes often change only its vowel."""
+    if character in APOSTROPHES:
+        return "'"
+    roman = anyascii(character).lower()
+    name = unicodedata.name(character, "")
+    return roman if roman and ("SYLLAB" in name or "IDEOGRAPH" in name) else character
+
+
+def without_accents(character: str) -> str:
+    return "".join(
+        part for part in unicodedata.normalize("NFD", by_sound(character)) if not "\u0300" <= part <= "\u036f"
+    )
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    codes: np.ndarray  # int32, ascending: letter FIRST_WORD + n is codes[n]
+
+    @staticmethod
+    def of(*texts: Sentences) -> "Alphabet":
+        return Alphabet(np.flatnonzero(np.bincount(np.concatenate([text.words for text in texts]))).astype(np.int32))
+
+    def __len__(self) -> int:
+        return FIRST_WORD + len(self.codes)
+
+    def encode(self, rows: Sentences) -> Sentences:
+        table = np.full(int(self.codes.max(initial=0)) + 2, UNKNOWN, np.int32)
+        table[self.codes] = np.arange(FIRST_WORD, len(self))
+        return Sentences(table.take(rows.words, mode="clip"), rows.offsets)
+
+    def decode(self, rows: Sentences) -> Sentences:
+        return rows.renumber(np.append(np.full(FIRST_WORD, ord("?"), np.int32), self.codes))
+
+
+@dataclass(frozen=True)
+class WordList:
+    """Words that can be found by their letters, or by how they start."""
+
+    alphabet: Alphabet
+    letters: Sentences
+    trie: Trie
+    word_at: np.ndarray  # int32, by node and then for ABSENT: a word, or NO_WORD
+
+    @staticmethod
+    def of(codes: Sentences, workers: Workers) -> "WordList":
+        alphabet = Alphabet.of(codes)
+        letters = alphabet.encode(codes)
+        listed = np.flatnonzero((letters.lengths > 0) & (letters.lengths <= LONGEST_WORD))
+        rows = letters.select(listed)
+        trie = trie_of(Sentences.join([rows, Sentences.of([[UNKNOWN]])]), len(alphabet), workers).trie
+        word_at = np.full(len(trie.words) + 1, NO_WORD, np.int32)
+        word_at[find(trie, rows)] = listed
+        return WordList(alphabet, letters, trie, word_at)
+
+    def find(self, codes: Sentences) -> np.ndarray:
+        return self.word_at[find(self.trie, self.alphabet.encode(codes))]
+
+
+@helper
+def digest(letters: np.ndarray, start: int, end: int) -> int:
+    """A 31-bit hash of some letters; 0 for none."""
+    code = 0
+    for place in range(start, end):
+        code = (code * 1_000_003 + letters[place] + 1) & 0x7FFFFFFF
+    return code
+
+
+def edges(rows: Sentences, lengths: Sequence[int]) -> np.ndarray:
+    """For each length, the digest of that many letters from each row's start or, if it is negative, end."""
+    digests = np.empty((len(lengths), rows.size), np.int32)
+    _edges(rows, np.array(lengths), digests)
+    return digests
+
+
+@kernel
+def _edges(rows: Sentences, lengths: np.ndarray, digests: np.ndarray) -> None:
+    for row in range(digests.shape[1]):
+        start, end = rows.offsets[row], rows.offsets[row + 1]
+        for index in range(len(lengths)):
+            length = lengths[index]
+            first, last = (start, min(start + length, end)) if length > 0 else (max(start, end + length), end)
+            digests[index, row] = digest(rows.words, first, last)

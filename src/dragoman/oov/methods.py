@@ -1,0 +1,66 @@
+"""The methods by name. Each is imported when it is used, since two of them need heavy libraries."""
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, get_args
+
+from dragoman.errors import InputError
+from dragoman.oov.guess import Method
+from dragoman.oov.pairs import WordPairs
+from dragoman.parallel import Workers
+from dragoman.settings import NetworkSize, WordMethod
+from dragoman.store.bundle import Arrays, Bundle, pack_strings
+
+PAIRS, METHOD = "word-pairs", "word-translator"  # the names of their parts in a model folder
+
+
+class Lessons(NamedTuple):
+    """What a method may learn from."""
+
+    pairs: WordPairs
+    source_text: Callable[[], list[list[str]]]  # called only by the method that needs it
+    dev: Sequence[tuple[str, str]]
+    size: NetworkSize
+    seed: int
+
+
+def has_pytorch() -> bool:
+    return importlib.util.find_spec("torch") is not None
+
+
+def require_available(name: str) -> None:
+    if name not in get_args(WordMethod):
+        raise InputError(f"'{name}' is no method for unknown words. Choose from {', '.join(get_args(WordMethod))}.")
+    if name == "seq2seq" and not has_pytorch():
+        raise InputError(
+            'The seq2seq method needs PyTorch. Install the extra: pip install ".[neural]" in the checkout.'
+        )
+
+
+def learn_method(name: WordMethod, lessons: Lessons, workers: Workers) -> Arrays:
+    learned: Arrays = {}
+    if name == "combined":
+        learned = _module("combined.translator").learn(lessons.pairs, lessons.seed, workers)
+    elif name == "vector":
+        learned = _module("vector").learn(lessons.source_text(), lessons.seed)
+    elif name == "seq2seq":
+        learned = _module("seq2seq").learn(lessons.pairs, lessons.dev, lessons.size, lessons.seed, workers.threads)
+    return {**learned, "method": pack_strings([name])}
+
+
+def read_method(pairs: WordPairs, bundle: Bundle, workers: Workers) -> Method:
+    """`pairs` may hold more than the method learned from."""
+    name = "".join(bundle.strings("method"))
+    require_available(name)
+    if name == "combined":
+        return _module("combined.translator").Combined.read(pairs, bundle, workers)
+    if name == "vector":
+        return _module("vector").VectorDistance.read(pairs, bundle)
+    if name == "seq2seq":
+        return _module("seq2seq").CharacterModel.read(bundle)
+    return _module("edit").EditDistance(pairs)
+
+
+def _module(name: str) -> Any:
+    return importlib.import_module(f"dragoman.oov.{name}")

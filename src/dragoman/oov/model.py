@@ -1,0 +1,133 @@
+"""A translator of single words, used by itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from dragoman import __version__
+from dragoman.errors import InputError, ModelError
+from dragoman.formats.bitext import read_lexicon
+from dragoman.formats.lines import FilePath, Lines, name_of, read_blocks, read_lines
+from dragoman.formats.word_lists import read_answers, read_word_table
+from dragoman.oov.guess import COPY, LONGEST_WORD, Case, Guess, Method
+from dragoman.oov.methods import METHOD, PAIRS, Lessons, learn_method, read_method, require_available
+from dragoman.oov.pairs import WordPairs
+from dragoman.parallel import Workers
+from dragoman.settings import NetworkSize, WordMethod
+from dragoman.store.bundle import FORMAT_VERSION
+from dragoman.store.folder import Contents, describe_part, digest, drafting, open_part, read_manifest, require_writable
+from dragoman.text.corpus import Text
+from dragoman.text.interning import split_at_spaces
+
+_KIND = "word translator"
+_WORDS_AT_ONCE = 250
+
+
+@dataclass(frozen=True)
+class WordTranslator:
+    """Translates words without their context, whether it has seen them or not."""
+
+    pairs: WordPairs
+    method: Method
+
+    def translate(self, words: Sequence[str], *, nbest: int = 1, threads: int | None = None) -> list[list[Guess]]:
+        """From 1 to `nbest` guesses for each string, best first. A known word gets its known translations."""
+        if nbest < 1:
+            raise InputError(f"The number of translations must be 1 or more, not {nbest}.")
+        if isinstance(words, str):
+            raise TypeError("translate takes a list of words.")
+        written = [" ".join(word.split()) for word in words]
+        pieces = [written[start : start + _WORDS_AT_ONCE] for start in range(0, len(written), _WORDS_AT_ONCE)]
+        with Workers(threads) as workers:
+            return [
+                guesses for piece in workers.map(self._translate, pieces, [nbest] * len(pieces)) for guesses in piece
+            ]
+
+    def _translate(self, written: list[str], nbest: int) -> list[list[Guess]]:
+        words = [word.lower() for word in written] if self._is_lower_case else written
+        known = self.pairs.source_ids
+        new = [word for word in dict.fromkeys(words) if word not in known and 0 < len(word) <= LONGEST_WORD]
+        guessed = dict(zip(new, self.method.guess(new, np.full(len(new), Case.PLAIN, np.uint8), nbest), strict=True))
+
+        def guesses(original: str, word: str) -> list[Guess]:
+            if word in known:
+                voted = self.pairs.vote(np.array([known[word]]), nbest)
+                return [Guess(text, -float(rank), "known", word) for rank, (text, _) in enumerate(voted)]
+            found = guessed.get(word) or [Guess(word, 0.0, COPY)]
+            return [guess._replace(text=original) if guess.generator == COPY else guess for guess in found[:nbest]]
+
+        return list(map(guesses, written, words))
+
+    @cached_property
+    def _is_lower_case(self) -> bool:
+        return all(word == word.lower() for word in self.pairs.sources)
+
+
+def train_word_translator(
+    table: Lines,
+    *,
+    output: FilePath,
+    method: WordMethod = "combined",
+    dev: Lines | None = None,
+    lexicon: Lines | None = None,
+    source_text: Lines | None = None,
+    target_text: Lines | None = None,
+    size: NetworkSize = "small",
+    seed: int = 0,
+    threads: int | None = None,
+    encoding: str = "utf-8",
+) -> WordTranslator:
+    """Learn from a table of source, target and count, and save the result in the folder `output`.
+
+    The texts must be cut and cased as the table is. Only `vector` reads `source_text`, and only `seq2seq` reads `dev`.
+    """
+    folder = Path(output)
+    require_available(method)
+    require_writable(folder, _KIND)
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    rows = read_word_table(table, encoding)
+    entries = ([], []) if lexicon is None else read_lexicon(lexicon, encoding)
+    if not rows and not entries[0]:
+        raise InputError(f"{name_of(table)} has no word pairs.")
+    text = split_at_spaces(read_blocks([] if target_text is None else target_text, encoding))
+    sentences = (
+        [line.split() for line in read_lines(source_text, encoding)] if method == "vector" and source_text else []
+    )
+    if method == "vector" and not any(sentences):
+        raise InputError("The vector method learns from running text. Give some with --source-text.")
+    answers = [] if dev is None else [(word, answer) for word, answer, _ in read_answers(dev, encoding)]
+
+    pairs = _collect(rows, entries, text)
+    with Workers(threads) as workers, drafting(folder, _KIND) as draft:
+        key = digest(__version__, *pairs.arrays().values(), method, sentences, answers, size, seed)
+        lessons = Lessons(pairs, lambda: sentences, answers, size, seed)
+        parts = {
+            PAIRS: draft.part(PAIRS, key, pairs.arrays),
+            METHOD: draft.part(METHOD, key, lambda: learn_method(method, lessons, workers)),
+        }
+        draft.commit(Contents(FORMAT_VERSION, _KIND, {name: describe_part(part) for name, part in parts.items()}))
+        return WordTranslator(pairs, read_method(pairs, parts[METHOD], workers))
+
+
+def load_word_translator(path: FilePath, *, threads: int | None = None) -> WordTranslator:
+    """Open the folder of `train_word_translator`, or that of a model which translates unknown words."""
+    folder = Path(path)
+    contents = read_manifest(folder, Contents)
+    if METHOD not in contents.parts:
+        raise ModelError(f"The model in {folder} only copies unknown words. Train it with --with oov.")
+    pairs = WordPairs.read(open_part(folder, contents, PAIRS))
+    with Workers(threads) as workers:
+        return WordTranslator(pairs, read_method(pairs, open_part(folder, contents, METHOD), workers))
+
+
+def _collect(rows: list[tuple[str, str, int]], entries: tuple[list[str], list[str]], text: Text) -> WordPairs:
+    sources = Text.of([[source for source, _, _ in rows] + entries[0]])
+    targets = Text.of([text.types, [target for _, target, _ in rows] + entries[1]])
+    links = np.array([count for _, _, count in rows] + [0] * len(entries[0]))
+    pairs = np.stack([sources.sentences.words, targets.sentences.words[len(text.types) :], links, links == 0], axis=1)
+    frequencies = np.bincount(text.sentences.words, minlength=len(targets.types))
+    return WordPairs.collect(sources.types, targets.types, pairs, frequencies)

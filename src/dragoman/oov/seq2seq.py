@@ -1,0 +1,126 @@
+"""The paper's sequence-to-sequence method: a network that writes a translation letter by letter."""
+
+import copy
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from dragoman import progress
+from dragoman.oov.guess import LONGEST_WORD, Guess
+from dragoman.oov.network import Network, Shape
+from dragoman.oov.pairs import WordPairs
+from dragoman.settings import NetworkSize
+from dragoman.store.bundle import Arrays, Bundle, pack_strings
+from dragoman.text.vocabulary import Vocabulary
+
+
+class _Recipe(NamedTuple):
+    shape: Shape
+    learning_rate: float
+    most_epochs: int
+
+
+_RECIPES = {"small": _Recipe(Shape(1, 192, 64, 0.1), 3e-3, 25), "paper": _Recipe(Shape(3, 1024, 1024, 0.3), 1e-4, 1000)}
+_BATCH = 128
+_LEXICON_WEIGHT = 100  # a pair from the table weighs as much as it has links
+_PATIENCE = 3  # epochs without a better exact match
+_CHECK_EVERY = 10_000  # updates, besides the end of each epoch
+_HELD_OUT = 500
+
+
+@dataclass(frozen=True)
+class CharacterModel:
+    source_letters: Vocabulary
+    target_letters: Vocabulary
+    network: Network
+
+    @staticmethod
+    def read(bundle: Bundle) -> "CharacterModel":
+        source, target = (Vocabulary(bundle.strings(name)) for name in ("source_letters", "target_letters"))
+        (size, *_) = [*bundle.strings("size"), ""]
+        bundle.require(size in _RECIPES, "its network is of no known size")
+        network = Network(len(source), len(target), _RECIPES[size].shape)
+        state = network.state_dict()
+        network.load_state_dict(
+            {name: torch.from_numpy(bundle.array(name, np.float32, state[name].shape)) for name in state}
+        )
+        return CharacterModel(source, target, network.to(_device()).eval())
+
+    def guess(self, words: Sequence[str], cases: np.ndarray, most: int) -> list[list[Guess]]:
+        """One guess for each word, since the paper decodes with a beam of one."""
+        guesses = []
+        for start in range(0, len(words), _BATCH):
+            sources = [self.source_letters.encode(word).tolist() for word in words[start : start + _BATCH]]
+            for letters, logprob in self.network.greedy(sources, LONGEST_WORD):
+                text = " ".join("".join(self.target_letters.spellings[letter] for letter in letters).split())
+                guesses.append([Guess(text, logprob, "seq2seq")] if text else [])
+        return guesses
+
+
+def learn(pairs: WordPairs, dev: Sequence[tuple[str, str]], size: NetworkSize, seed: int, threads: int) -> Arrays:
+    """Train until exact match on `dev` stops rising, and keep the best checkpoint. Without `dev`, rare pairs serve."""
+    torch.manual_seed(seed)
+    torch.set_num_threads(threads)
+    random, recipe = np.random.default_rng(seed), _RECIPES[size]
+    texts = [(pairs.sources[s], pairs.targets[t]) for s, t in zip(pairs.pair_sources, pairs.translations, strict=True)]
+    weights = (pairs.links + _LEXICON_WEIGHT * pairs.listed) * np.array(
+        [max(map(len, pair)) <= LONGEST_WORD for pair in texts]
+    )
+    if not dev:
+        held_out = random.permutation(np.flatnonzero(pairs.source_counts[pairs.pair_sources] == 1))
+        held_out = held_out[: min(_HELD_OUT, len(texts) // 10)]
+        dev, weights[held_out] = [texts[pair] for pair in held_out] or texts, 0
+    letters = [Vocabulary(sorted({letter for pair in texts for letter in pair[side]})) for side in range(2)]
+    sources, targets = ([letters[side].encode(pair[side]).tolist() for pair in texts] for side in range(2))
+    network = Network(len(letters[0]), len(letters[1]), recipe.shape).to(_device())
+    model, optimizer = (
+        CharacterModel(letters[0], letters[1], network),
+        torch.optim.Adam(network.parameters(), recipe.learning_rate),
+    )
+
+    best_state, best_matches, best_epoch, updates = copy.deepcopy(network.state_dict()), 0, 0, 0
+    with progress.step("Training the character model", recipe.most_epochs) as advance:
+        for epoch in range(recipe.most_epochs):
+            batches = list(_batches(np.flatnonzero(weights), np.array(list(map(len, targets))), random))
+            for number, batch in enumerate(batches, 1):
+                losses = network.train().losses([sources[pair] for pair in batch], [targets[pair] for pair in batch])
+                optimizer.zero_grad()
+                (losses * torch.tensor(weights[batch] / weights[batch].sum()).to(losses)).sum().backward()
+                torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+                optimizer.step()
+                updates += 1
+                if updates % _CHECK_EVERY == 0 or number == len(batches):
+                    network.eval()
+                    guesses = model.guess([word for word, _ in dev], np.empty(0), 1)
+                    matches = sum(
+                        [guess.text for guess in found] == [answer]
+                        for found, (_, answer) in zip(guesses, dev, strict=True)
+                    )
+                    if matches > best_matches or not best_matches:  # patience starts once something is right
+                        best_state, best_matches, best_epoch = copy.deepcopy(network.state_dict()), matches, epoch
+            advance()
+            if epoch - best_epoch >= _PATIENCE:
+                break
+    logging.getLogger("dragoman").info("Kept epoch %d, with %d of %d right.", best_epoch + 1, best_matches, len(dev))
+    described: dict[str, list[str]] = {
+        "source_letters": letters[0].words,
+        "target_letters": letters[1].words,
+        "size": [size],
+    }
+    arrays = {name: pack_strings(strings) for name, strings in described.items()}
+    return arrays | {name: tensor.cpu().numpy() for name, tensor in best_state.items()}
+
+
+def _batches(examples: np.ndarray, lengths: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """Random batches of targets about as long as each other, which waste few steps on padding."""
+    ordered = examples[np.argsort(lengths[examples] + 3 * random.random(len(examples)))]
+    for start in random.permutation(np.arange(0, len(ordered), _BATCH)):
+        yield ordered[start : start + _BATCH]
+
+
+def _device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"

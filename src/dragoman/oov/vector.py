@@ -1,0 +1,68 @@
+"""The paper's vector method: the commonest translation of the known word whose fastText vector is nearest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from gensim.models.fasttext import FastText, ft_ngram_hashes
+
+from dragoman import progress
+from dragoman.oov.guess import Guess
+from dragoman.oov.pairs import WordPairs
+from dragoman.store.bundle import Arrays, Bundle, pack_strings
+
+_DIMENSIONS, _BUCKETS = 100, 1 << 17
+_SHORTEST, _LONGEST = 3, 6  # letters in a subword
+_WORDS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class VectorDistance:
+    pairs: WordPairs
+    rows: dict[str, int]  # of `vectors`, for the words that were common in the running text
+    vectors: np.ndarray
+    subwords: np.ndarray
+
+    @staticmethod
+    def read(pairs: WordPairs, bundle: Bundle) -> "VectorDistance":
+        words = bundle.strings("words")
+        vectors = bundle.array("vectors", np.float16, (len(words), _DIMENSIONS))
+        subwords = bundle.array("subwords", np.float16, (_BUCKETS, _DIMENSIONS)).astype(np.float32)
+        return VectorDistance(pairs, {word: row for row, word in enumerate(words)}, vectors, subwords)
+
+    def guess(self, words: Sequence[str], cases: np.ndarray, most: int) -> list[list[Guess]]:
+        guesses = []
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            for cosines in self._embed(words[start : start + _WORDS_AT_ONCE]) @ self._known.T:
+                voted = self.pairs.vote(np.flatnonzero(cosines == cosines.max(initial=-1))[:1], most)
+                guesses.append([Guess(text, -float(rank), "vector", known) for rank, (text, known) in enumerate(voted)])
+        return guesses
+
+    @cached_property
+    def _known(self) -> np.ndarray:
+        return self._embed(self.pairs.sources)
+
+    def _embed(self, words: Sequence[str]) -> np.ndarray:
+        vectors = np.empty((len(words), _DIMENSIONS), np.float32)
+        for place, word in enumerate(words):
+            if word in self.rows:
+                vectors[place] = self.vectors[self.rows[word]]
+            else:
+                vectors[place] = self.subwords[ft_ngram_hashes(word, _SHORTEST, _LONGEST, _BUCKETS)].sum(axis=0)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+
+
+def learn(sentences: Sequence[list[str]], seed: int) -> Arrays:
+    """Skip-gram training, on one thread: several would race, and no two runs would agree."""
+    fewest = 5 if sum(map(len, sentences)) > 10_000 else 1
+    with progress.step("Training subword vectors"):
+        model = FastText(
+            sentences, sg=1, vector_size=_DIMENSIONS, min_count=fewest, min_n=_SHORTEST, max_n=_LONGEST,
+            bucket=_BUCKETS, seed=seed % 2**32, workers=1,
+        )  # fmt: skip
+    return {
+        "words": pack_strings(model.wv.index_to_key),
+        "vectors": model.wv.vectors.astype(np.float16),
+        "subwords": model.wv.vectors_ngrams.astype(np.float16),
+    }

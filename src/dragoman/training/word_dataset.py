@@ -1,0 +1,112 @@
+"""Builds the paper's unknown-word task from a bitext."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dragoman.align.estimation import train
+from dragoman.align.symmetrize import symmetrize
+from dragoman.errors import InputError
+from dragoman.formats.bitext import read_lexicon_rows
+from dragoman.formats.lines import FilePath, Lines, writing
+from dragoman.parallel import Workers
+from dragoman.settings import Settings
+from dragoman.text.corpus import Sentences, Text
+from dragoman.text.links import linked_tokens
+from dragoman.text.tokenizer import bare
+from dragoman.training.corpus import Side, read_corpus
+from dragoman.training.selection import Selection
+
+_FILES = "dev.tsv.xz", "test.tsv.xz", "table.tsv.xz", "lexicon.tsv.xz", "source.txt.xz", "english.txt.xz"
+_WORDS = 500  # in dev, and in test
+_SHORTEST = 3
+
+
+@dataclass(frozen=True)
+class WordDataset:
+    """How many lines each table of a new data set has."""
+
+    dev: int
+    test: int
+    table: int
+
+
+def build_word_dataset(
+    source: Lines,
+    target: Lines | None = None,
+    *,
+    output: FilePath,
+    lexicon: Lines | None = None,
+    tokenized: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    encoding: str = "utf-8",
+) -> WordDataset:
+    """Hold out linked words that occur once and are not in the lexicon, and write all that a method may learn from.
+
+    The held-out words' sentences are left out of the table and the target text, so that neither gives an answer away.
+    """
+    folder, settings = Path(output), Settings().changed(seed=seed)
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):  # its answers may have been corrected
+        raise InputError(f"{folder} exists and is not an empty folder. Choose another output path.")
+    entries = [] if lexicon is None else read_lexicon_rows(lexicon, encoding)
+    with Workers(threads) as workers:
+        corpus = read_corpus(source, target, None, (None, None), tokenized, encoding, workers)
+        rows = Selection(corpus, settings, None).table_rows()
+        sides = [_lowered(side, rows) for side in (corpus.source, corpus.target)]
+        aligned = train(sides[0], sides[1], workers)[1]
+    links = Sentences.join([symmetrize("intersection", shard) for shard in aligned.links])
+    if corpus.source.conventions and corpus.target.conventions:
+        styles = corpus.source.conventions, corpus.target.conventions
+        entries = [[styles[0].fold(entry[0]), *entry[1:-1], styles[1].fold(entry[-1])] for entry in entries]
+
+    places = linked_tokens(links, sides[0].sentences, sides[1].sentences)
+    words = [side.sentences.words[at] for side, at in zip(sides, places, strict=True)]
+    listed = {entry[0] for entry in entries}
+    is_new = (sides[0].counts() == 1) & _are_words(sides[0]) & np.array([word not in listed for word in sides[0].types])
+    eligible = np.flatnonzero(is_new[words[0]] & _are_words(sides[1])[words[1]])
+    chosen = np.random.default_rng(seed).permutation(eligible)[: min(2 * _WORDS, len(rows) // 2)]
+    if len(chosen) < 2:
+        raise InputError("The bitext has too few linked words that occur just once. Give a larger one.")
+    sentences = np.arange(links.size).repeat(links.lengths)
+    is_kept = np.ones(links.size, bool)
+    is_kept[sentences[chosen]] = False
+
+    def spelled(selected: np.ndarray) -> Iterable[tuple[str, str]]:
+        return (
+            (sides[0].types[s], sides[1].types[t])
+            for s, t in zip(words[0][selected].tolist(), words[1][selected].tolist(), strict=True)
+        )
+
+    table = Counter(spelled(is_kept[sentences]))
+    totals: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+    for (s, t), count in table.items():
+        totals[0][s] += count
+        totals[1][t] += count
+    contents = [
+        map("\t".join, spelled(chosen[0::2])),
+        map("\t".join, spelled(chosen[1::2])),
+        (f"{s}\t{t}\t{n}\t{n / totals[0][s]:.6g}\t{n / totals[1][t]:.6g}" for (s, t), n in sorted(table.items())),
+        map("\t".join, entries),
+        map(" ".join, sides[0].rows()),
+        map(" ".join, Text(sides[1].sentences.select(np.flatnonzero(is_kept)), sides[1].types).rows()),
+    ]
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, lines in zip(_FILES, contents, strict=True):
+        with writing(folder / name) as file:
+            file.write("".join(line + "\n" for line in lines).encode())
+    return WordDataset(len(chosen[0::2]), len(chosen[1::2]), len(table))
+
+
+def _lowered(side: Side, rows: np.ndarray) -> Text:
+    style = side.conventions
+    return side.tokens(rows).replace(lambda token: bare(style.fold(token))) if style else side.tokens(rows)
+
+
+def _are_words(text: Text) -> np.ndarray:
+    return np.array(
+        [len(word) >= _SHORTEST and word[0].isalpha() and not any(map(str.isdigit, word)) for word in text.types]
+    )

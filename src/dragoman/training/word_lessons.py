@@ -1,0 +1,96 @@
+"""What the aligned bitext teaches about single words: their translations, and the function words around those."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.oov.frames import Frame
+from dragoman.oov.guess import Case
+from dragoman.oov.pairs import WordPairs
+from dragoman.text.corpus import Sentences
+from dragoman.text.links import linked_tokens
+from dragoman.text.tokenizer import JOINER
+from dragoman.training.corpus import TrainingCorpus
+from dragoman.translator.casing import first_words
+
+_FUNCTION_SHARE = 0.002  # of the target's tokens; a word at least this common may belong to a frame
+_RARE = 5  # occurrences; commoner words do not behave as new ones do
+_NOBODY = -1
+
+
+class WordLessons(NamedTuple):
+    pairs: WordPairs
+    # For each occurrence of a rare word:
+    words: list[str]
+    cases: np.ndarray
+    frames: list[Frame]
+
+
+def study_words(corpus: TrainingCorpus, links: Sentences, rows: np.ndarray, text_rows: np.ndarray) -> WordLessons:
+    """A source word's translation is the rarest word linked to it, with a linked neighbour if that is rare too."""
+    source, target = corpus.source.sentences(rows), corpus.target.sentences(rows)
+    sources, targets = corpus.source.vocabulary.spellings, corpus.target.vocabulary.spellings
+    frequencies = np.bincount(corpus.target.sentences(text_rows).words, minlength=len(targets))
+    is_source_word, is_target_word = (
+        np.array([word[:1].isalpha() and word[-1] != JOINER for word in side]) for side in (sources, targets)
+    )
+    is_function = is_target_word & (frequencies >= max(_FUNCTION_SHARE * frequencies.sum(), 2 * _RARE))
+
+    places, linked = linked_tokens(links.select(rows), source, target)
+    owners = np.full(len(target.words), _NOBODY)
+    owners[linked] = places
+    usable = is_source_word[source.words[places]] & is_target_word[target.words[linked]]
+    places, linked = places[usable], linked[usable]
+    firsts = np.flatnonzero(np.diff(places, prepend=-1))
+    rarest = np.minimum.reduceat(frequencies[target.words[linked]] << 32 | linked, firsts) if len(firsts) else firsts
+    places, heads = places[firsts], rarest & 0xFFFFFFFF
+    sentences = np.arange(target.size).repeat(target.lengths)
+
+    def beside(at: np.ndarray, step: int, kinds: np.ndarray, may_be_unlinked: bool) -> np.ndarray:
+        """The word `step` away if it is of the wanted kind and belongs to the same source word, or else 0."""
+        other = (at + step).clip(0, len(sentences) - 1)
+        belongs = (owners[other] == places) | ((owners[other] == _NOBODY) & may_be_unlinked)
+        return target.words[other] * (
+            belongs & kinds[target.words[other]] & (sentences[other] == sentences[at]) & (other == at + step)
+        )
+
+    before = beside(heads, -1, is_target_word & ~is_function, False)
+    after = beside(heads, 1, is_target_word & ~is_function, False) * (before == 0)
+    starts, ends = heads - (before > 0), heads + (after > 0)
+    translations, is_double = target.words[heads].astype(np.int64), ends > starts
+    doubles, numbers = np.unique(
+        target.words[starts[is_double]].astype(np.int64) << 32 | target.words[ends[is_double]], return_inverse=True
+    )
+    translations[is_double] = len(targets) + numbers
+    spellings = [*targets, *(f"{targets[double >> 32]} {targets[double & 0xFFFFFFFF]}" for double in doubles.tolist())]
+
+    words, cases = source.words[places], _cases(corpus, rows)[places]
+    is_listed = rows[sentences[heads]] >= corpus.pairs
+    votes = np.bincount(words.astype(np.int64) * len(Case) + cases, minlength=len(sources) * len(Case))
+    pairs = WordPairs.collect(
+        sources,
+        spellings,
+        np.stack([words, translations, ~is_listed, is_listed], axis=1),
+        np.pad(frequencies * is_target_word, (0, len(doubles))),
+        votes.reshape(-1, len(Case)).argmax(axis=1).astype(np.uint8),
+    )
+
+    nearer = beside(starts, -1, is_function, True)
+    around = np.stack(
+        [beside(starts, -2, is_function, True) * (nearer > 0), nearer, beside(ends, 1, is_function, False)]
+    )
+    rare = ~is_listed & (np.bincount(source.words, minlength=len(sources))[words] <= _RARE)
+    frames = [
+        (f"{targets[far]} {targets[near]}".strip(), targets[last]) for far, near, last in around[:, rare].T.tolist()
+    ]
+    return WordLessons(pairs, [sources[word] for word in words[rare].tolist()], cases[rare], frames)
+
+
+def _cases(corpus: TrainingCorpus, rows: np.ndarray) -> np.ndarray:
+    """The Case of each source token."""
+    text = corpus.source.tokens(rows)
+    is_raised = np.array([token[0].isupper() for token in text.types])[text.sentences.words]
+    cases = (is_raised * Case.NAME_LIKE).astype(np.uint8)
+    firsts = first_words(text)
+    cases[firsts] = is_raised[firsts] * Case.UNCLEAR
+    return cases
