@@ -44,7 +44,7 @@ def bitext():
             ["", "", "ler", *rng.sample(["de", "lerimizde"], 1)] if stem not in NEW_STEMS else ["", "", "ler"]
         ):
             pairs.append((stem + ending, ENDINGS[ending].format(STEMS[stem])))
-    pairs += [(name.translate(CYRILLIC), name.title()) for name in NAMES[40:]]
+    pairs += [(name.translate(CYRILLIC).title(), name.title()) for name in NAMES[40:]]
     pairs += [(name.title(), name.title()) for name in invent(rng, 300, 5)]
     pairs += [(a + b, f"the {STEMS[a]} {STEMS[b]}") for a, b in (rng.sample(stems[40:], 2) for _ in range(300))]
     rng.shuffle(pairs)
@@ -83,7 +83,9 @@ def test_a_new_inflection_gets_its_ending_and_its_function_words(inflecting):
 
 def test_a_new_name_is_transliterated(inflecting):
     assert (
-        share_right(inflecting, [(name.translate(CYRILLIC), name.title()) for name in NEW_NAMES], "transliteration")
+        share_right(
+            inflecting, [(name.translate(CYRILLIC).title(), name.title()) for name in NEW_NAMES], "transliteration"
+        )
         > 0.8
     )
 
@@ -112,6 +114,11 @@ def test_json_says_where_a_guess_came_from(run, inflecting, tmp_path):
     assert (word["translation"], word["generator"]) == (STEMS[stem] + "s", "inflection")
     assert word["known"].startswith(stem)
     assert record["origins"][record["tokens"].index(STEMS[stem] + "s")] == "guessed"
+
+
+def test_lists_have_no_repeats(inflecting):
+    texts = [found.text for found in inflecting.nbest(f"Ni vidas {NEW_NAMES[0].translate(CYRILLIC)}.", 30)]
+    assert len(set(texts)) == len(texts) > 5
 
 
 def test_batches_do_not_change_guesses(inflecting):

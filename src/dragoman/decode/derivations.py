@@ -23,7 +23,6 @@ class Derivations(NamedTuple):
     anchors: np.ndarray  # int32
     links: np.ndarray  # uint16
     origins: np.ndarray  # uint8
-    places: np.ndarray  # int32, by output word: where it stands in the words of the batch's rules
     steps: Sentences  # the rules of each derivation
     starts: np.ndarray  # int32, by step: the first source word that it covers
 
@@ -40,7 +39,6 @@ def spell_out(
         np.empty(words, np.int32),
         np.empty(words, np.uint16),
         np.empty(words, np.uint8),
-        np.empty(words, np.int32),
         steps,
         forest.edges["start"][paths.words],
     )
@@ -73,6 +71,5 @@ def _replay(
                 derivations.output.words[word], derivations.origins[word] = rules.words[place], rules.origins[rule]
                 derivations.anchors[word] = start + trailing_zeros(links) if links else -1
                 derivations.links[word] = links >> trailing_zeros(links) if links else 0
-                derivations.places[word] = place
                 word += 1
         derivations.output.offsets[path + 1] = word

@@ -13,7 +13,6 @@ from dragoman.decode.forest import NO_EDGE, Forest
 from dragoman.grammar.rules import Origin, Rules
 from dragoman.jit import helper, home_slot, int64, kernel
 from dragoman.text.corpus import Sentences
-from dragoman.text.vocabulary import UNKNOWN
 
 _ATTEMPTS = 20  # derivations looked at for each that is asked for; most repeat the words of a better one
 _COPIED = int(Origin.COPIED)
@@ -47,12 +46,9 @@ def _is_new(seen: np.ndarray, edges: np.ndarray, rules: Rules, path: np.ndarray)
     for edge in path:
         rule = edges[edge]["rule"]
         for place in range(rules.offsets[rule + 1] - 1, rules.offsets[rule] - 1, -1):
-            # Words that the target lacks share an id, so they are told apart by where they came from.
-            word = int64(rules.words[place])
-            if rules.origins[rule] == _COPIED:
-                word = ~int64(edges[edge]["start"])
-            elif word == UNKNOWN:
-                word = ~place << 24
+            # Copies of different words may share an id, so they are told apart by their place in the source.
+            is_copy = rules.origins[rule] == _COPIED
+            word = ~int64(edges[edge]["start"]) if is_copy else int64(rules.words[place])
             digest = digest * 0x2545F4914F6CDD1D + 2 * word
     slot = home_slot(digest, len(seen))
     while seen[slot] != 0 and seen[slot] != digest:

@@ -22,7 +22,7 @@ class Origin(IntEnum):
 class Rules(NamedTuple):
     """Target sides with their scores. Rule `r` owns `offsets[r]:offsets[r + 1]` of `words` and `links`."""
 
-    words: np.ndarray  # int32
+    words: np.ndarray  # int32; ids past the target vocabulary stand for words that only this batch knows
     links: np.ndarray  # uint16: bit i is set if the word translates the rule's i-th source word
     offsets: np.ndarray  # int64
     scores: np.ndarray  # float (rule, score)

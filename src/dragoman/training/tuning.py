@@ -81,15 +81,13 @@ def tuned_manifest(
         sentences = [tokens for tokens, _ in lines[within]]
         gathered = gather(model.decoder, model.guesser, frontend, sentences)
         copies = vocabulary.encode(map(comparable, chain.from_iterable(sentences)))
-        unlisted = vocabulary.encode(gathered.offers.unlisted if gathered.offers else [])
+        unlisted = vocabulary.encode(gathered.unlisted)
         return TuningBatch(within.start, gathered.batch, partial(spell, gathered, copies, unlisted))
 
     def spell(gathered: Gathered, copies: np.ndarray, unlisted: np.ndarray, found: Derivations) -> Sentences:
-        words = target_words[found.output.words]
+        words = np.append(target_words, unlisted)[found.output.words]
         taken = np.flatnonzero(from_source(found, model.slots))
         words[taken] = copies[source_places(gathered.batch, found)[taken]]
-        guessed, numbers = gathered.unlisted(found)
-        words[guessed] = unlisted[numbers]
         return Sentences(words, found.output.offsets)
 
     if model.guesser:
@@ -98,7 +96,8 @@ def tuned_manifest(
     batches = workers.map(prepare, batch_rows([len(tokens) for tokens, _ in lines], _BATCH_WORDS))
     offered = np.zeros(len(model.target), bool)
     for item in batches:
-        offered[item.batch.candidates.rules.words] = True
+        words = item.batch.candidates.rules.words
+        offered[words[words < len(offered)]] = True
     offered[:FIRST_WORD] = False
     target_words = np.full(len(model.target), UNKNOWN, np.int32)
     target_words[offered] = vocabulary.encode(map(comparable, compress(model.target.spellings, offered)))

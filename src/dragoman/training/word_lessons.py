@@ -15,6 +15,7 @@ from dragoman.translator.casing import first_words
 
 _FUNCTION_SHARE = 0.002  # of the target's tokens; a word at least this common may belong to a frame
 _RARE = 5  # occurrences; commoner words do not behave as new ones do
+_SHORTEST_PART = 3
 _NOBODY = -1
 
 
@@ -54,8 +55,22 @@ def study_words(corpus: TrainingCorpus, links: Sentences, rows: np.ndarray, text
             belongs & kinds[target.words[other]] & (sentences[other] == sentences[at]) & (other == at + step)
         )
 
-    before = beside(heads, -1, is_target_word & ~is_function, False)
-    after = beside(heads, 1, is_target_word & ~is_function, False) * (before == 0)
+    words = source.words[places]
+    is_rare = np.bincount(source.words, minlength=len(sources))[words] <= _RARE
+    known_pairs = set(np.unique(words.astype(np.int64) << 32 | target.words[heads]).tolist())
+
+    def second_word(step: int) -> np.ndarray:
+        """The aligner often leaves half a compound unlinked. Take that too, if a part of the word translates it."""
+        linked, any_kind = (beside(heads, step, is_target_word & ~is_function, unlinked) for unlinked in (False, True))
+        for place in np.flatnonzero((linked != any_kind) & is_rare).tolist():
+            word, other = sources[words[place]], int(any_kind[place])
+            cuts = range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
+            parts = (corpus.source.vocabulary.ids.get(part, 0) for cut in cuts for part in (word[:cut], word[cut:]))
+            linked[place] = other * any(part << 32 | other in known_pairs for part in parts)
+        return linked
+
+    before = second_word(-1)
+    after = second_word(1) * (before == 0)
     starts, ends = heads - (before > 0), heads + (after > 0)
     translations, is_double = target.words[heads].astype(np.int64), ends > starts
     doubles, numbers = np.unique(
@@ -64,7 +79,7 @@ def study_words(corpus: TrainingCorpus, links: Sentences, rows: np.ndarray, text
     translations[is_double] = len(targets) + numbers
     spellings = [*targets, *(f"{targets[double >> 32]} {targets[double & 0xFFFFFFFF]}" for double in doubles.tolist())]
 
-    words, cases = source.words[places], _cases(corpus, rows)[places]
+    cases = _cases(corpus, rows)[places]
     is_listed = rows[sentences[heads]] >= corpus.pairs
     votes = np.bincount(words.astype(np.int64) * len(Case) + cases, minlength=len(sources) * len(Case))
     pairs = WordPairs.collect(
@@ -79,7 +94,7 @@ def study_words(corpus: TrainingCorpus, links: Sentences, rows: np.ndarray, text
     around = np.stack(
         [beside(starts, -2, is_function, True) * (nearer > 0), nearer, beside(ends, 1, is_function, False)]
     )
-    rare = ~is_listed & (np.bincount(source.words, minlength=len(sources))[words] <= _RARE)
+    rare = is_rare & ~is_listed
     frames = [
         (f"{targets[far]} {targets[near]}".strip(), targets[last]) for far, near, last in around[:, rare].T.tolist()
     ]

@@ -24,12 +24,9 @@ class Gathered(NamedTuple):
     batch: Batch
     offers: Offers | None
 
-    def unlisted(self, found: Derivations) -> tuple[np.ndarray, np.ndarray]:
-        """The output words that are guesses outside the target vocabulary, and which of `offers.unlisted` each is."""
-        if self.offers is None:
-            return np.empty(0, np.int64), np.empty(0, np.int64)
-        words = np.flatnonzero((found.origins == Origin.GUESSED) & (found.output.words == UNKNOWN))
-        return words, self.offers.by_word[found.places[words]]
+    @property
+    def unlisted(self) -> list[str]:
+        return self.offers.unlisted if self.offers else []
 
 
 def batch_rows(sizes: Sequence[int], most: int) -> list[slice]:
@@ -54,7 +51,8 @@ def source_places(batch: Batch, found: Derivations) -> np.ndarray:
 
 def from_source(found: Derivations, slots: np.ndarray) -> np.ndarray:
     """Whether each output word takes its text from the source. `slots` marks the target words that always do."""
-    return ((found.origins == Origin.COPIED) | slots[found.output.words]) & (found.anchors >= 0)
+    is_slot = (found.origins == Origin.RULE) & slots.take(found.output.words, mode="clip")
+    return ((found.origins == Origin.COPIED) | is_slot) & (found.anchors >= 0)
 
 
 def to_translations(
@@ -78,10 +76,12 @@ def to_translations(
     links = list(zip((found.anchors[words] + distances).tolist(), positions[words].tolist(), strict=True))
     link_offsets, offsets = np.searchsorted(words, found.output.offsets).tolist(), found.output.offsets.tolist()
 
-    spelled, features = list(chain.from_iterable(frontend.spell(found.output))), found.features.tolist()
-    for word, unlisted in zip(*gathered.unlisted(found), strict=True):
-        assert gathered.offers is not None
-        spelled[word] = frontend.respell(gathered.offers.unlisted[unlisted], source_tokens[places[word]])
+    is_unlisted = found.output.words >= len(slots)
+    listed = Sentences(np.where(is_unlisted, UNKNOWN, found.output.words), found.output.offsets)
+    spelled, features = list(chain.from_iterable(frontend.spell(listed))), found.features.tolist()
+    for word in np.flatnonzero(is_unlisted).tolist():
+        guess = gathered.unlisted[found.output.words[word] - len(slots)]
+        spelled[word] = frontend.respell(guess, source_tokens[places[word]])
     unknown_steps = _unknown_steps(gathered, found)
     scores = (found.features * np.array(list(weights.values()))).sum(axis=1).tolist()
 

@@ -44,8 +44,7 @@ class Offers(NamedTuple):
 
     guesses: list[Guess]
     by_rule: np.ndarray  # for each of the batch's rules: a guess, or -1
-    unlisted: list[str]  # words that the target vocabulary lacks
-    by_word: np.ndarray  # for each word of the batch's rules: one of those, or -1
+    unlisted: list[str]  # words that the target vocabulary lacks; their ids follow its own
 
 
 class Guesser:
@@ -88,11 +87,7 @@ class Guesser:
         ]
         rules, offers = self._rules(list(groups), choices, frames, frames.predict(words, cases), candidates.rules)
         sizes = np.bincount(np.arange(len(choices)).repeat(list(map(len, choices)))[offers.by_rule])
-        before = candidates.rules
-        offers = offers._replace(
-            by_rule=np.append(np.full(before.size, -1), offers.by_rule),
-            by_word=np.append(np.full(len(before.words), -1), offers.by_word),
-        )
+        offers = offers._replace(by_rule=np.append(np.full(candidates.rules.size, -1), offers.by_rule))
         return candidates.with_words(
             rules, offsets_of(sizes), np.array(positions), np.array([groups[key] for key in keys])
         ), offers
@@ -107,7 +102,6 @@ class Guesser:
             np.array([guess.generator == name for guess in guesses]) for name in (COPY, "drop", "seq2seq")
         )
 
-        # Words that the target lacks get ids past its end for now.
         ids, unlisted = self._target.ids, dict[str, int]()
         texts = [part for frame in frames.frames for part in frame] + [guess.text for guess in guesses]
         pieces = Sentences.of(
@@ -145,14 +139,14 @@ class Guesser:
             axis=1,
         )
         rules = Rules(
-            np.where(is_unlisted, UNKNOWN, words.words),
+            words.words,
             np.ones(len(words.words), np.uint16),
             words.offsets,
             scores,
             np.tile(self._reordering, (len(by_rule), 1)),
             np.where(is_copy[by_rule], Origin.COPIED, Origin.GUESSED).astype(np.uint8),
         )
-        return rules, Offers(guesses, by_rule, list(unlisted), (words.words - len(self._target)).clip(-1))
+        return rules, Offers(guesses, by_rule, list(unlisted))
 
 
 class _Unknown(NamedTuple):

@@ -9,7 +9,7 @@ from dragoman.decode.features.scoring import Sheet, Step, credit
 from dragoman.grammar.rules import Rules
 from dragoman.jit import helper
 from dragoman.lm.automaton import NO_CONTEXT, Automaton, WordModel, advance
-from dragoman.text.vocabulary import SENTENCE_END
+from dragoman.text.vocabulary import SENTENCE_END, UNKNOWN
 
 NAME = "language-model"
 WEIGHTS = {NAME: 1.1}
@@ -27,7 +27,8 @@ class Notes(NamedTuple):
 
 def make_notes(model: WordModel, rules: Rules) -> Notes:
     size = len(rules.words)
-    return Notes(model.automaton, model.word_map[rules.words], np.empty(size, np.int64), np.empty(size, np.float32))
+    words = np.where(rules.words < len(model.word_map), model.word_map.take(rules.words, mode="clip"), UNKNOWN)
+    return Notes(model.automaton, words, np.empty(size, np.int64), np.empty(size, np.float32))
 
 
 @helper
