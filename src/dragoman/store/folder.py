@@ -18,6 +18,7 @@ import numpy as np
 from dragoman.errors import InputError, ModelError
 from dragoman.store.atomic import flush_to_disk, replacing
 from dragoman.store.bundle import Arrays, Bundle, check_version, write_bundle
+from dragoman.store.memory import release_freed_memory
 
 MANIFEST = "manifest.json"
 _PARTS = "dragoman-parts"  # its presence marks a folder as ours
@@ -112,6 +113,7 @@ class Draft:
             logging.getLogger("dragoman").info("Reusing the finished %s.", name.replace("-", " "))
         except (FileNotFoundError, ModelError):
             write_bundle(path, name, build(), durable=False)
+            release_freed_memory()
             bundle = Bundle(path, name)
         self._flushes[path.name] = self._disk.submit(flush_to_disk, path)  # while the next stage runs
         return bundle
