@@ -116,6 +116,14 @@ def test_json_says_where_a_guess_came_from(run, inflecting, tmp_path):
     assert record["origins"][record["tokens"].index(STEMS[stem] + "s")] == "guessed"
 
 
+def test_only_short_words_may_be_dropped(inflecting):
+    def fates(word):
+        return {one.generator for found in inflecting.nbest(f"Ni vidas {word}.", 300) for one in found.unknown_words}
+
+    assert "drop" in fates(NEW_STEMS[0][:4])
+    assert "drop" not in fates(NEW_STEMS[0] + "lerimizde")
+
+
 def test_lists_have_no_repeats(inflecting):
     texts = [found.text for found in inflecting.nbest(f"Ni vidas {NEW_NAMES[0].translate(CYRILLIC)}.", 30)]
     assert len(set(texts)) == len(texts) > 5
@@ -180,7 +188,7 @@ def test_the_commands(run, task, tmp_path):
 
 
 def test_edit_distance_votes_and_breaks_ties_by_frequency(tmp_path):
-    table = ["casa\thouse\t2", "cosa\tthing\t3", "caza\thouse\t2", "mesa\ttable\t1", "masa\tdough\t1"]
+    table = ["casa\thouse\t2", "cosa\tthing\t3", "caza\thouse\t2", "mesa\ttable\t1", "masa\tdough\t1", "misa\t\t9"]
     translator = dragoman.train_word_translator(
         table, output=tmp_path / "edit", method="edit", target_text=["dough dough"]
     )

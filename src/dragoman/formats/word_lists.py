@@ -6,15 +6,16 @@ from dragoman.formats.lines import Lines, name_of, read_lines
 
 
 def read_word_table(file: Lines, encoding: str) -> list[tuple[str, str, int]]:
-    """Rows of source, target and count. Any columns after those are ignored."""
+    """Rows of source, target and count. Further columns are ignored, and so are rows with an empty side."""
     table = []
     for number, row in _rows(file, encoding):
-        count = row[2].removesuffix(".0") if len(row) > 2 and all(row[:2]) else ""
+        count = row[2].removesuffix(".0") if len(row) > 2 else ""
         if not (count.isdecimal() and len(count) < 16 and int(count) > 0):
             raise InputError(
                 f"{name_of(file)}, line {number}: expected a source, a target and a count above 0, with tabs between."
             )
-        table.append((row[0], row[1], int(count)))
+        if row[0] and row[1]:
+            table.append((row[0], row[1], int(count)))
     return table
 
 

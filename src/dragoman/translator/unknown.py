@@ -33,6 +33,8 @@ GUESS_WEIGHTS = {
 _ON = 3.0  # an indicator's value. Its weight must offset whole words, and tuning moves weights only so fast.
 _LOWEST_LOGPROB = -12.0
 _MOST_GUESSES = 6
+# Letters. BLEU rewards dropping any hard word, but a reader needs to see that something stood there.
+_LONGEST_DROPPED = 4
 _FRAMES_BY_RANK = np.array([4, 3, 2, 1, 1, 1, 1, 1])  # besides the bare word; a better guess gets more
 # Codes, handles and other tokens with digits or signs in them are only ever copied.
 _IS_WORD = regex.compile(rf"(?=.*\p{{L}})[\p{{L}}\p{{M}}\u200c\u200d'-]{{1,{LONGEST_WORD}}}").fullmatch
@@ -170,7 +172,8 @@ def _unknown_words(
                 continue
             is_unclear = place == first or (token.isupper() and tokens[first].isupper())
             case = Case.PLAIN if not token[0].isupper() else Case.UNCLEAR if is_unclear else Case.NAME_LIKE
-            may_drop = case == Case.PLAIN and any(
+            is_slight = case == Case.PLAIN and len(word) <= _LONGEST_DROPPED
+            may_drop = is_slight and any(
                 other.isalpha() and not has_no_rule[start + at] for at, other in enumerate(tokens)
             )
             positions.append(start + place)
