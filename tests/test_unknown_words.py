@@ -15,9 +15,9 @@ from dragoman import InputError, ModelError, Settings
 from dragoman.formats.lines import read_lines
 from dragoman.oov.combined.families import find_families
 from dragoman.oov.combined.neighbours import build_index, find_neighbours
-from dragoman.oov.letters import WordList, characters
+from dragoman.oov.letters import WordList
 from dragoman.oov.ranker import NO_FACTOR, WEIGHTS, Choices, fit, probabilities
-from dragoman.text.corpus import Sentences
+from dragoman.text.corpus import Sentences, characters
 
 CYRILLIC = str.maketrans("bdgklmnprstvzaeiou", "бдгклмнпрствзаеиоу")
 ENDINGS = {"": "the {}", "ler": "the {}s", "de": "in the {}", "lerimizde": "in our {}s"}

@@ -8,7 +8,7 @@ from anyascii import anyascii
 
 from dragoman.formats.scanning import LINE_FEED, to_bytes
 from dragoman.jit import count_bits, helper, int64, kernel, mix
-from dragoman.text.corpus import Sentences
+from dragoman.text.corpus import characters
 from dragoman.text.tokenizer import APOSTROPHES, JOINER
 
 # A word stands at several levels, from coarse to fine: the first letters of its romanisation, then the whole word.
@@ -40,7 +40,7 @@ def describe(words: list[str]) -> Spellings:
     for apostrophe in APOSTROPHES[1:]:
         folded = folded.replace(apostrophe, APOSTROPHES[0])
     spellings = Spellings(np.zeros((len(words), LEVELS), np.int64), np.zeros((len(words), 2), np.int64))
-    _describe(to_bytes(folded), _romanize(folded), np.array(STEM_LENGTHS), spellings)
+    _describe(to_bytes(folded), characters([folded], _romanize).words, np.array(STEM_LENGTHS), spellings)
     return spellings
 
 
@@ -48,14 +48,8 @@ def level_of(keys: np.ndarray) -> np.ndarray:
     return keys & ((1 << _LEVEL_BITS) - 1)
 
 
-def _romanize(text: str) -> np.ndarray:
-    characters = np.frombuffer(text.encode("utf-32-le", "replace"), np.int32)
-    present = np.bincount(characters, minlength=1) > 0
-    roman = [
-        "\n" if code == LINE_FEED else "".join(anyascii(chr(code)).lower().split()) for code in np.flatnonzero(present)
-    ]
-    table = Sentences.of([letters.strip("'`").encode() for letters in roman])
-    return table.select((present.cumsum() - 1)[characters]).words
+def _romanize(character: str) -> str:
+    return character if character == "\n" else "".join(anyascii(character).lower().split()).strip("'`")
 
 
 @helper

@@ -9,11 +9,11 @@ from dragoman.counting.discounts import discounts
 from dragoman.counting.runs import Run, count_rows
 from dragoman.counting.trie import ROOT, Trie, build_trie, windows
 from dragoman.jit import kernel
-from dragoman.lm.automaton import Automaton, compile_automaton
+from dragoman.lm.automaton import WordModel, compile_automaton
 from dragoman.lm.ngrams import Ngrams, chunks, link_suffixes
 from dragoman.parallel import Workers
 from dragoman.text.corpus import Sentences
-from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_END, SENTENCE_START
+from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_END, SENTENCE_START, UNKNOWN
 
 _START_NODE = SENTENCE_START + 1
 
@@ -28,12 +28,13 @@ def count_shard(shard: Sentences, order: int) -> Run:
     return count_rows(windows(Sentences(words, offsets), np.arange(len(words)), order))
 
 
-def build_automaton(
+def build_model(
     sentences: Sentences, order: int, vocabulary_size: int, workers: Workers, prune: Sequence[int] = ()
-) -> Automaton:
-    """A model whose ids are those of `sentences`. So `prune` must keep all unigrams."""
+) -> WordModel:
+    """Count, estimate and compile. The automaton's ids are those of `sentences`, unless unigrams are pruned."""
     runs = workers.map(partial(count_shard, order=order), sentences.shards())
-    return compile_automaton(estimate(runs, vocabulary_size, workers, prune)[0], workers)
+    ngrams, kept = estimate(runs, vocabulary_size, workers, prune)
+    return WordModel(compile_automaton(ngrams, workers), np.where(kept, kept.cumsum() - 1, UNKNOWN).astype(np.int32))
 
 
 def estimate(

@@ -14,7 +14,7 @@ from dragoman.formats.lines import FilePath, Lines, name_of, plain_suffix, read_
 from dragoman.lm.arpa_reader import SYMBOLS, encode_with_symbols, read_arpa
 from dragoman.lm.arpa_writer import arpa_pieces, count_entries
 from dragoman.lm.automaton import Automaton, compile_automaton, score_words
-from dragoman.lm.kneser_ney import count_shard, estimate
+from dragoman.lm.kneser_ney import build_model
 from dragoman.lm.ngrams import MAX_ORDER
 from dragoman.parallel import Workers
 from dragoman.settings import check_pruning
@@ -179,10 +179,8 @@ def build_language_model(
     if not len(sentences.words):
         raise InputError(f"{name_of(text)} has no words to build a language model from.")
     with Workers(threads) as workers, progress.step("Estimating the model"):
-        runs = workers.map(partial(count_shard, order=order), sentences.shards())
-        ngrams, kept_words = estimate(runs, len(vocabulary), workers, prune)
-        vocabulary = Vocabulary(list(compress(vocabulary.words, kept_words[FIRST_WORD:])))
-        return LanguageModel(vocabulary, compile_automaton(ngrams, workers))
+        automaton, word_map = build_model(sentences, order, len(vocabulary), workers, prune)
+    return LanguageModel(Vocabulary(list(compress(vocabulary.words, word_map[FIRST_WORD:] != UNKNOWN))), automaton)
 
 
 def _cut_at_marks(sentences: Sentences) -> Sentences:

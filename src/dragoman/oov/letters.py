@@ -1,7 +1,7 @@
 """Words as rows of letters."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,19 +16,6 @@ from dragoman.text.tokenizer import APOSTROPHES
 from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN
 
 NO_WORD = -1
-
-
-def characters(words: Sequence[str], respell: Callable[[str], str] | None = None) -> Sentences:
-    """Each word's code points, after `respell` has replaced each character."""
-    lengths = np.fromiter(map(len, words), np.int64, len(words))
-    codes = np.frombuffer(bytearray("".join(words), "utf-32-le", "replace"), np.int32)
-    rows = Sentences(codes, np.append(0, lengths.cumsum()))
-    if respell is None:
-        return rows
-    present = np.flatnonzero(np.bincount(codes))
-    table = characters([respell(chr(code)) for code in present.tolist()])
-    letters = table.select(np.searchsorted(present, codes))
-    return Sentences(letters.words, letters.offsets[rows.offsets])
 
 
 def spell(rows: Sentences, row: int) -> str:
@@ -55,8 +42,8 @@ class Alphabet:
     codes: np.ndarray  # int32, ascending: letter FIRST_WORD + n is codes[n]
 
     @staticmethod
-    def of(*texts: Sentences) -> "Alphabet":
-        return Alphabet(np.flatnonzero(np.bincount(np.concatenate([text.words for text in texts]))).astype(np.int32))
+    def of(text: Sentences) -> "Alphabet":
+        return Alphabet(np.flatnonzero(np.bincount(text.words)).astype(np.int32))
 
     def __len__(self) -> int:
         return FIRST_WORD + len(self.codes)

@@ -55,6 +55,11 @@ class Sentences(NamedTuple):
     def renumber(self, new_ids: np.ndarray) -> "Sentences":
         return Sentences(new_ids.take(self.words), self.offsets)
 
+    def expand(self, pieces: "Sentences") -> "Sentences":
+        """Put row `w` of `pieces` in the place of each word `w`."""
+        words = pieces.select(self.words)
+        return Sentences(words.words, words.offsets[self.offsets])
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """For each sentence, the sum of `values`, which has one number for each word."""
         return np.diff(np.append(0, values.cumsum(dtype=np.result_type(values, np.int64)))[self.offsets])
@@ -94,8 +99,7 @@ class Text(NamedTuple):
     def split(self, split_word: Callable[[str], Sequence[str]]) -> "Text":
         """Put any number of words in the place of each word."""
         pieces = Text.of(map(split_word, self.types))
-        words = pieces.sentences.select(self.sentences.words)
-        return Text(Sentences(words.words, words.offsets[self.sentences.offsets]), pieces.types)
+        return Text(self.sentences.expand(pieces.sentences), pieces.types)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.sentences.words, minlength=len(self.types))
@@ -108,6 +112,17 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
+
+
+def characters(words: Sequence[str], respell: Callable[[str], str] | None = None) -> Sentences:
+    """Each word's code points, after `respell` has replaced each character."""
+    codes = np.frombuffer(bytearray("".join(words), "utf-32-le", "replace"), np.int32)
+    offsets = offsets_of(np.fromiter(map(len, words), np.int64, len(words)))
+    if respell is None:
+        return Sentences(codes, offsets)
+    present = np.bincount(codes) > 0
+    table = characters([respell(chr(code)) for code in np.flatnonzero(present).tolist()])
+    return Sentences((present.cumsum() - 1)[codes], offsets).expand(table)
 
 
 def select_ranges(offsets: np.ndarray, rows: np.ndarray, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -11,8 +11,7 @@ from dragoman import __version__, progress
 from dragoman.align.estimation import train as train_aligner
 from dragoman.align.symmetrize import symmetrize
 from dragoman.grammar.building import build_table
-from dragoman.lm.automaton import WordModel, compile_automaton
-from dragoman.lm.kneser_ney import count_shard, estimate
+from dragoman.lm.kneser_ney import build_model
 from dragoman.oov.frames import learn_frames
 from dragoman.oov.methods import METHOD, PAIRS, Lessons, has_pytorch, learn_method
 from dragoman.parallel import Workers
@@ -115,10 +114,7 @@ class Stages:
 
         def build() -> Arrays:
             with progress.step("Building the language model"):
-                runs = self.workers.map(partial(count_shard, order=order), target.sentences(rows).shards())
-                ngrams, kept = estimate(runs, len(target.vocabulary), self.workers, prune)
-                word_map = np.where(kept, kept.cumsum() - 1, UNKNOWN).astype(np.int32)
-                return WordModel(compile_automaton(ngrams, self.workers), word_map).arrays()
+                return build_model(target.sentences(rows), order, len(target.vocabulary), self.workers, prune).arrays()
 
         return self.part(LANGUAGE_MODEL, build, rows, order, prune)
 

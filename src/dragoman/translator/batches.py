@@ -99,15 +99,16 @@ def to_translations(
                 guess.known,
             )
             for start, guess in unknown_steps.get(index, ())
-            if any(map(str.isalpha, source[start])) and not frontend.protects(source[start])
+            if frontend.is_word(source[start])
         )
         return Translation(
             text, scores[index], shown, tuple(tokens), alignment, tuple(origins[within]), values, unknown
         )
 
+    displayed = (tuple(map(frontend.display, source)) for source in sentences)
     return [
-        [translation(source, tuple(map(frontend.display, source)), index) for index in range(first, end)]
-        for source, (first, end) in zip(sentences, pairwise(found.by_sentence.tolist()), strict=True)
+        [translation(source, shown, index) for index in range(first, end)]
+        for source, shown, (first, end) in zip(sentences, displayed, pairwise(found.by_sentence.tolist()), strict=True)
     ]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dragoman.jit import kernel
 from dragoman.lm.automaton import Automaton, advance, start_state
-from dragoman.lm.kneser_ney import build_automaton
+from dragoman.lm.kneser_ney import build_model
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays, Bundle, pack_strings
 from dragoman.text.conventions import Conventions
@@ -67,7 +67,7 @@ def learn_casing(
     truecased = sentences.words.copy()
     truecased[initial] = usual[words[truecased[initial]]]
     numbered = Sentences(truecased + FIRST_WORD, sentences.offsets)
-    automaton = build_automaton(numbered, _ORDER, FIRST_WORD + len(types), workers, prune=(0, 0, 1))
+    automaton = build_model(numbered, _ORDER, FIRST_WORD + len(types), workers, prune=(0, 0, 1)).automaton
     return {
         "forms": pack_strings(types),
         "choices": np.append([UNKNOWN] * FIRST_WORD, ranked[offered] + FIRST_WORD).astype(np.int32),

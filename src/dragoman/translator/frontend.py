@@ -51,6 +51,10 @@ class Frontend:
         """Whether a target word, or a source token, stands for text that must be kept."""
         return False
 
+    def is_word(self, token: str) -> bool:
+        """Whether a source token is a word to translate, rather than a number, a mark or protected text."""
+        return any(map(str.isalpha, token)) and not self.protects(token)
+
     def respell(self, word: str, source_token: str) -> str:
         """Finish a guessed word that the target vocabulary lacks."""
         return word

@@ -99,11 +99,7 @@ class Model:
         """The share of words that have no rule of their own. Numbers and punctuation are not counted."""
         frontend = self.frontend(tokenized)
         tokens = (token for line in lines for token in frontend.tokenize(line))
-        words = [
-            frontend.encode(token)[0]
-            for token in tokens
-            if any(map(str.isalpha, token)) and not frontend.protects(token)
-        ]
+        words = [frontend.encode(token)[0] for token in tokens if frontend.is_word(token)]
         return 1 - float(self.decoder.table.translates(np.array(words)).mean()) if words else 0.0
 
     def info(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from dragoman.oov.methods import METHOD, PAIRS, read_method
 from dragoman.oov.pairs import WordPairs
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Bundle
-from dragoman.text.corpus import Sentences, offsets_of, select_ranges
+from dragoman.text.corpus import Sentences, offsets_of
 from dragoman.text.vocabulary import UNKNOWN, Vocabulary
 from dragoman.translator.frontend import Frontend
 
@@ -120,10 +120,8 @@ class Guesser:
         by_rule = np.arange(len(guesses)).repeat(counts)
         frame_order = np.insert(1 + np.argsort(-frame_scores[:, 1:], axis=1, kind="stable"), 0, 0, axis=1)
         frame = frame_order[owners[by_rule], np.arange(len(by_rule)) - offsets_of(counts)[by_rule]]
-        places, piece_offsets = select_ranges(
-            pieces.offsets, np.stack([2 * frame, first_guess + by_rule, 2 * frame + 1], axis=1).ravel()
-        )
-        words = Sentences(pieces.words[places], piece_offsets[::3].copy())
+        framed = pieces.select(np.stack([2 * frame, first_guess + by_rule, 2 * frame + 1], axis=1).ravel())
+        words = Sentences(framed.words, framed.offsets[::3].copy())
         is_unlisted = (words.words >= len(self._target)) | (words.words == UNKNOWN)
 
         is_name = np.array([key.case != Case.PLAIN for key in keys])[owners]

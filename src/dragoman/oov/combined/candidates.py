@@ -9,10 +9,10 @@ import numpy as np
 from dragoman.align.spelling import describe
 from dragoman.counting.runs import sort_rows
 from dragoman.oov.combined.proposals import INFLECTED, NONE, RESPELLED, Proposals, Query
-from dragoman.oov.letters import NO_WORD, WordList, by_sound, characters, edges
+from dragoman.oov.letters import NO_WORD, WordList, by_sound, edges
 from dragoman.oov.pairs import WordPairs
 from dragoman.oov.ranker import NO_FACTOR, Choices, featurize, magnitude
-from dragoman.text.corpus import Sentences, offsets_of
+from dragoman.text.corpus import Sentences, characters, offsets_of
 
 _FEATURES = (
     "makers", "makers case", "frequency makers", "frequency case", "sources frequency", "growth makers", "support",

@@ -5,9 +5,9 @@ import numpy as np
 from dragoman.lm.automaton import Automaton, score_words
 from dragoman.oov.combined.proposals import COPIED, NONE, TRIMMED, Proposals, Query
 from dragoman.oov.guess import Case
-from dragoman.oov.letters import Alphabet, characters, edges
+from dragoman.oov.letters import Alphabet, edges
 from dragoman.oov.ranker import featurize
-from dragoman.text.corpus import Sentences, select_ranges
+from dragoman.text.corpus import Sentences, characters
 
 _LONGEST_ENDING, _SHORTEST_STEM = 5, 3
 _COPY = (
@@ -36,7 +36,7 @@ def propose_copies(
     usable = (cuts == 0) | (whole.lengths[words] - cuts >= _SHORTEST_STEM)
     cuts, words = cuts[usable], words[usable]
     bounds = np.stack([whole.offsets[words], whole.offsets[words + 1] - cuts, whole.offsets[words + 1]], axis=1).ravel()
-    stems, endings = (_pieces(whole, bounds, 3 * np.arange(len(words)) + part) for part in range(2))
+    stems, endings = (Sentences(whole.words, bounds).select(3 * np.arange(len(words)) + part) for part in range(2))
     as_source, as_target = (_fit(stems, *model) for model in spellings)
     columns = {
         "cut": cuts,
@@ -58,11 +58,6 @@ def propose_copies(
         Proposals(words, np.where(cuts == 0, COPIED, TRIMMED), priors, featurize("copy", columns, _COPY), stems),
         Proposals(everyone, np.full(whole.size, NONE), np.zeros(whole.size), nothing, characters([""] * whole.size)),
     ]
-
-
-def _pieces(words: Sentences, bounds: np.ndarray, rows: np.ndarray) -> Sentences:
-    places, offsets = select_ranges(bounds, rows)
-    return Sentences(words.words[places], offsets)
 
 
 def _fit(words: Sentences, alphabet: Alphabet, model: Automaton) -> np.ndarray:

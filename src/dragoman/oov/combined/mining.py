@@ -12,9 +12,9 @@ from anyascii import anyascii
 
 from dragoman.align.spelling import SOUNDS
 from dragoman.jit import helper, kernel, mix
-from dragoman.oov.letters import by_sound, characters, digest
+from dragoman.oov.letters import by_sound, digest
 from dragoman.oov.pairs import WordPairs
-from dragoman.text.corpus import Sentences
+from dragoman.text.corpus import Sentences, characters
 
 WIDEST = 3  # target letters in one unit
 _SHORTEST, _LONGEST = 3, 20

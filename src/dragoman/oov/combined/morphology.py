@@ -7,10 +7,10 @@ import numpy as np
 from dragoman.oov.combined.families import Families
 from dragoman.oov.combined.neighbours import SIMILARITY_STEPS, Index, find_neighbours
 from dragoman.oov.combined.proposals import COMPOUND, INFLECTED, RESPELLED, Proposals, Query
-from dragoman.oov.letters import NO_WORD, WordList, characters, edges, without_accents
+from dragoman.oov.letters import NO_WORD, WordList, edges, without_accents
 from dragoman.oov.pairs import WordPairs
 from dragoman.oov.ranker import featurize, magnitude
-from dragoman.text.corpus import Sentences, select_ranges
+from dragoman.text.corpus import Sentences, characters, select_ranges
 
 _MOST_TRANSLATIONS = 3  # of one known word
 _SHORTEST_PART, _LONGEST_LINK = 3, 2

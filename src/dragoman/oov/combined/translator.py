@@ -7,7 +7,7 @@ import numpy as np
 
 from dragoman import progress
 from dragoman.lm.automaton import Automaton
-from dragoman.lm.kneser_ney import build_automaton
+from dragoman.lm.kneser_ney import build_model
 from dragoman.oov.combined.candidates import Candidates, TargetWords, collect
 from dragoman.oov.combined.copying import propose_copies
 from dragoman.oov.combined.families import find_families
@@ -17,11 +17,12 @@ from dragoman.oov.combined.neighbours import build_index
 from dragoman.oov.combined.proposals import COPIED, GENERATORS, NONE, Query
 from dragoman.oov.combined.transliteration import Transliterator
 from dragoman.oov.guess import LONGEST_WORD, Guess
-from dragoman.oov.letters import NO_WORD, Alphabet, WordList, characters, spell, without_accents
+from dragoman.oov.letters import NO_WORD, Alphabet, WordList, spell, without_accents
 from dragoman.oov.pairs import WordPairs
 from dragoman.oov.ranker import WEIGHTS, Choices, fit, probabilities
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays, Bundle
+from dragoman.text.corpus import characters
 
 _MOST_EXAMPLES = 5000
 _LEAST_PROBABILITY = 1e-5
@@ -153,8 +154,8 @@ def _letter_models(
     seen_targets = targets.letters.select(
         np.delete(np.arange(targets.letters.size), answers[pairs.frequencies[answers] == 1])
     )
-    source_model = build_automaton(seen_sources, _SPELLING_ORDER, len(alphabet), workers)
-    target_model = build_automaton(seen_targets, _SPELLING_ORDER, len(targets.alphabet), workers)
+    source_model = build_model(seen_sources, _SPELLING_ORDER, len(alphabet), workers).automaton
+    target_model = build_model(seen_targets, _SPELLING_ORDER, len(targets.alphabet), workers).automaton
     rows = np.flatnonzero(~np.isin(mined.sources, hidden))
     transliterator = Transliterator.build(mined, rows, targets, target_model, workers)
     return ((alphabet, source_model), (targets.alphabet, target_model)), transliterator

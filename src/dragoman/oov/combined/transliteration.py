@@ -9,13 +9,13 @@ from dragoman.counting.runs import sort_rows
 from dragoman.counting.trie import ABSENT, ROOT, Trie, child
 from dragoman.jit import kernel
 from dragoman.lm.automaton import Automaton, advance, start_state
-from dragoman.lm.kneser_ney import build_automaton
+from dragoman.lm.kneser_ney import build_model
 from dragoman.oov.combined.mining import WIDEST, Mined
 from dragoman.oov.combined.proposals import TRANSLITERATED, Proposals, Query
-from dragoman.oov.letters import NO_WORD, Alphabet, WordList, by_sound, characters
+from dragoman.oov.letters import NO_WORD, Alphabet, WordList, by_sound
 from dragoman.oov.ranker import featurize
 from dragoman.parallel import Workers
-from dragoman.text.corpus import Sentences, offsets_of, select_ranges
+from dragoman.text.corpus import Sentences, characters, offsets_of, select_ranges
 from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_END, UNKNOWN
 
 _ORDER = 3
@@ -90,7 +90,7 @@ class Transliterator:
         options = offsets_of(np.bincount(alphabet.encode(letters).words, minlength=len(alphabet)))
         writes = targets.alphabet.encode(Sentences(distinct[:, 1:].ravel(), letters.offsets)).words.reshape(-1, WIDEST)
         sequences = Sentences((ids + FIRST_WORD).astype(np.int32), offsets)
-        units = build_automaton(sequences, _ORDER, FIRST_WORD + len(distinct), workers)
+        units = build_model(sequences, _ORDER, FIRST_WORD + len(distinct), workers).automaton
         return Transliterator(
             alphabet, targets, _Model(options, writes, units, spelling, targets.trie, targets.word_at)
         )
