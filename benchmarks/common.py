@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -61,6 +62,13 @@ def write_lines(path: Path, lines: Iterable[str]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes("".join(line + "\n" for line in lines).encode())
     return path
+
+
+def fourteen(shared: Path) -> dict[str, tuple[float, float]]:
+    """The sets for the unknown-word paper's languages, with Moses's BLEU and chrF on each."""
+    table = (shared / "baselines.md").read_text("utf-8").split("**mean**")[0]
+    rows = re.findall(r"^\| `(\S+)` \| ([\d.]+) \| ([\d.]+) ", table, re.MULTILINE)
+    return {name: (float(bleu), float(chrf)) for name, bleu, chrf in rows}
 
 
 def bitext(shared: Path, name: str, split: str, *, from_english: bool = False) -> list[Path]:

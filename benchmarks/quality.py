@@ -1,10 +1,9 @@
 """Test-set scores of the plain preset, beside those of Moses in baselines.md."""
 
-import re
 import shutil
 import statistics
 
-from common import bitext, heading, parser, row, run, train_command
+from common import bitext, fourteen, heading, parser, row, run, train_command
 
 import dragoman
 from dragoman.formats.lines import read_lines
@@ -27,12 +26,11 @@ def measure(options, name, from_english=False, seed=0):
 
 def main():
     options = parser(__doc__).parse_args()
-    fourteen = (options.shared / "baselines.md").read_text("utf-8").split("**mean**")[0]
     heading("Set", "BLEU", "Moses", "Gain", "chrF", "Moses", "Length ratio")
     results = []
-    for name, moses_bleu, moses_chrf in re.findall(r"^\| `(\S+)` \| ([\d.]+) \| ([\d.]+) ", fourteen, re.MULTILINE):
+    for name, (moses_bleu, moses_chrf) in fourteen(options.shared).items():
         bleu, chrf, _, ratio = measure(options, name)
-        results.append((bleu, float(moses_bleu), bleu - float(moses_bleu), chrf, float(moses_chrf), ratio))
+        results.append((bleu, moses_bleu, bleu - moses_bleu, chrf, moses_chrf, ratio))
         row(f"`{name}`", *results[-1])
     row("**mean**", *map(statistics.mean, zip(*results, strict=True)))
 

@@ -1,8 +1,9 @@
 """An LSTM encoder and decoder with global attention, the general score and input feeding (Luong, Pham and Manning)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
@@ -49,8 +50,9 @@ class Network(nn.Module):  # type: ignore[misc]
         for symbols in given:
             decoding = self._step(decoding, symbols)
             steps.append(decoding.attended)
-        logits = self.output(torch.stack(steps)).transpose(1, 2)
-        return nn.functional.cross_entropy(logits, expected, ignore_index=_PADDING, reduction="none").sum(dim=0)
+        real = expected != _PADDING
+        losses = nn.functional.cross_entropy(self.output(torch.stack(steps)[real]), expected[real], reduction="none")
+        return losses.new_zeros(real.shape).masked_scatter(real, losses).sum(dim=0)
 
     def greedy(self, sources: Sequence[list[int]], longest: int) -> list[tuple[list[int], float]]:
         """For each source, the output that takes the likeliest symbol at each step, and its log probability."""
@@ -86,3 +88,16 @@ class Network(nn.Module):  # type: ignore[misc]
         context = (scores.softmax(dim=1)[:, :, None] * decoding.memory).sum(dim=1)
         attended = self.dropout(self.blend(torch.cat([context, output], dim=1)).tanh())
         return decoding._replace(state=state, attended=attended)
+
+
+def batches_by_length(
+    examples: np.ndarray, lengths: np.ndarray, size: int, random: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Random batches of targets about as long as each other, which waste few steps on padding."""
+    ordered = examples[np.argsort(lengths[examples] + 3 * random.random(len(examples)))]
+    for start in random.permutation(np.arange(0, len(ordered), size)):
+        yield ordered[start : start + size]
+
+
+def device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"

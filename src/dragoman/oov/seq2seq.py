@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import torch
 
 from dragoman import progress
 from dragoman.oov.guess import LONGEST_WORD, Guess
-from dragoman.oov.network import Network, Shape
+from dragoman.oov.network import Network, Shape, batches_by_length, device
 from dragoman.oov.pairs import WordPairs
 from dragoman.settings import NetworkSize
 from dragoman.store.bundle import Arrays, Bundle, pack_strings
@@ -20,12 +20,19 @@ from dragoman.text.vocabulary import Vocabulary
 
 class _Recipe(NamedTuple):
     shape: Shape
+    batch: int
     learning_rate: float
+    decay: float  # of the learning rate, after each epoch
     most_epochs: int
+    longest_epoch: int  # examples
 
 
-_RECIPES = {"small": _Recipe(Shape(1, 192, 64, 0.1), 3e-3, 25), "paper": _Recipe(Shape(3, 1024, 1024, 0.3), 1e-4, 1000)}
-_BATCH = 128
+_RECIPES = {
+    "small": _Recipe(Shape(1, 128, 48, 0.1), 64, 6e-3, 0.85, 12, 25_000),
+    "paper": _Recipe(Shape(3, 1024, 1024, 0.3), 128, 1e-4, 1.0, 1000, 2**62),
+}
+_SHORTEST_EPOCH = 5_000  # examples; over fewer, exact match would stall by chance
+_WORDS_AT_ONCE = 128
 _LEXICON_WEIGHT = 100  # a pair from the table weighs as much as it has links
 _PATIENCE = 3  # epochs without a better exact match
 _CHECK_EVERY = 10_000  # updates, besides the end of each epoch
@@ -48,13 +55,13 @@ class CharacterModel:
         network.load_state_dict(
             {name: torch.from_numpy(bundle.array(name, np.float32, state[name].shape)) for name in state}
         )
-        return CharacterModel(source, target, network.to(_device()).eval())
+        return CharacterModel(source, target, network.to(device()).eval())
 
     def guess(self, words: Sequence[str], cases: np.ndarray, most: int) -> list[list[Guess]]:
         """One guess for each word, since the paper decodes with a beam of one."""
         guesses = []
-        for start in range(0, len(words), _BATCH):
-            sources = [self.source_letters.encode(word).tolist() for word in words[start : start + _BATCH]]
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            sources = [self.source_letters.encode(word).tolist() for word in words[start : start + _WORDS_AT_ONCE]]
             for letters, logprob in self.network.greedy(sources, LONGEST_WORD):
                 text = " ".join("".join(self.target_letters.spellings[letter] for letter in letters).split())
                 guesses.append([Guess(text, logprob, "seq2seq")] if text else [])
@@ -76,20 +83,25 @@ def learn(pairs: WordPairs, dev: Sequence[tuple[str, str]], size: NetworkSize, s
         dev, weights[held_out] = [texts[pair] for pair in held_out] or texts, 0
     letters = [Vocabulary(sorted({letter for pair in texts for letter in pair[side]})) for side in range(2)]
     sources, targets = ([letters[side].encode(pair[side]).tolist() for pair in texts] for side in range(2))
-    network = Network(len(letters[0]), len(letters[1]), recipe.shape).to(_device())
+    network = Network(len(letters[0]), len(letters[1]), recipe.shape).to(device())
     model, optimizer = (
         CharacterModel(letters[0], letters[1], network),
         torch.optim.Adam(network.parameters(), recipe.learning_rate),
     )
 
+    schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, recipe.decay)
+    lengths = np.array(list(map(len, targets)))
+    epoch_size = min(max(len(texts), _SHORTEST_EPOCH), recipe.longest_epoch)
     best_state, best_matches, best_epoch, updates = copy.deepcopy(network.state_dict()), 0, 0, 0
     with progress.step("Training the character model", recipe.most_epochs) as advance:
         for epoch in range(recipe.most_epochs):
-            batches = list(_batches(np.flatnonzero(weights), np.array(list(map(len, targets))), random))
+            # Drawing pairs by weight gives the weighted loss, with far less noise than scaling each pair's loss.
+            examples = random.choice(len(texts), epoch_size, p=weights / weights.sum())
+            batches = list(batches_by_length(examples, lengths, recipe.batch, random))
             for number, batch in enumerate(batches, 1):
                 losses = network.train().losses([sources[pair] for pair in batch], [targets[pair] for pair in batch])
                 optimizer.zero_grad()
-                (losses * torch.tensor(weights[batch] / weights[batch].sum()).to(losses)).sum().backward()
+                losses.mean().backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
                 optimizer.step()
                 updates += 1
@@ -102,6 +114,7 @@ def learn(pairs: WordPairs, dev: Sequence[tuple[str, str]], size: NetworkSize, s
                     )
                     if matches > best_matches or not best_matches:  # patience starts once something is right
                         best_state, best_matches, best_epoch = copy.deepcopy(network.state_dict()), matches, epoch
+            schedule.step()
             advance()
             if epoch - best_epoch >= _PATIENCE:
                 break
@@ -113,14 +126,3 @@ def learn(pairs: WordPairs, dev: Sequence[tuple[str, str]], size: NetworkSize, s
     }
     arrays = {name: pack_strings(strings) for name, strings in described.items()}
     return arrays | {name: tensor.cpu().numpy() for name, tensor in best_state.items()}
-
-
-def _batches(examples: np.ndarray, lengths: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
-    """Random batches of targets about as long as each other, which waste few steps on padding."""
-    ordered = examples[np.argsort(lengths[examples] + 3 * random.random(len(examples)))]
-    for start in random.permutation(np.arange(0, len(ordered), _BATCH)):
-        yield ordered[start : start + _BATCH]
-
-
-def _device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
