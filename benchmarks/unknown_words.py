@@ -1,14 +1,15 @@
 """Unknown words: exact match on the word task, and what translating them adds to whole systems and costs."""
 
-import re
 import shutil
 import statistics
 import time
 from collections import Counter
 
-from common import DRAGOMAN, bitext, heading, parser, row, run, train_command
+import numpy as np
+from common import DRAGOMAN, bitext, fourteen, heading, parser, row, run, train_command
 
 import dragoman
+from dragoman.formats.lines import read_lines
 from dragoman.formats.word_lists import read_answers
 
 
@@ -19,7 +20,7 @@ def word_task(options):
         *(f"`{method}`" for method in options.methods),
         *(f"`{method}`, no copies" for method in options.methods),
     )
-    results, kinds, speeds = [], {method: Counter() for method in options.methods}, {}
+    results, kinds = [], {method: Counter() for method in options.methods}
     for task in sorted((options.shared / "data" / "oov").iterdir()):
         answers = read_answers(task / "test.tsv.xz", "utf-8")
         overall, without_copies = [], []
@@ -40,11 +41,6 @@ def word_task(options):
             )
             for kind, (right, words) in evaluation.by_kind.items():
                 kinds[method].update({(kind, "right"): right, (kind, "words"): words})
-            words = [word for word, _, _ in answers + read_answers(task / "dev.tsv.xz", "utf-8")]
-            start = time.perf_counter()
-            translator.translate(words, threads=1)
-            speed = len(translator.pairs.sources), len(words) / (time.perf_counter() - start)
-            speeds[method] = max(speeds.get(method, speed), speed)
         results.append(
             [100 * statistics.mean(word == answer for word, answer, _ in answers), *overall, *without_copies]
         )
@@ -55,38 +51,76 @@ def word_task(options):
     for (kind, measure), words in kinds[options.methods[0]].most_common():
         if measure == "words":
             row(kind, words, *(f"{100 * counts[kind, 'right'] / words:.1f}" for counts in kinds.values()))
-    for method, (vocabulary, speed) in speeds.items():
-        print(f"\n`{method}`: {speed:,.0f} new words a second on one thread, against {vocabulary:,} known ones.")
 
 
-def system(options, name, *extra):
-    """Lower-cased BLEU and chrF on the test set, and the seconds to train and to translate it."""
-    model, output = options.work / "models" / "unknown-words", options.work / "output"
-    shutil.rmtree(model, ignore_errors=True)
-    source, reference = bitext(options.shared, name, "test")
-    training = run([*train_command(options, name, model), *extra]).seconds
-    translating = run([*DRAGOMAN, "translate", model, source], None, output).seconds
-    scores = dragoman.evaluate_hypotheses(output, reference, lowercase=True, metrics=["bleu", "chrf"]).scores
-    return scores["BLEU"].value, scores["chrF"].value, training, translating
+def train_and_translate(options, name, label, *extra, fresh=False):
+    """The seconds that each takes. Unless the run is `fresh`, finished stages of an earlier one are reused."""
+    model = options.work / "models" / f"{name}.{label}"
+    if fresh:
+        shutil.rmtree(model, ignore_errors=True)
+    training = run([*train_command(options, name, model), *extra])
+    source, _ = bitext(options.shared, name, "test")
+    return training.seconds, run([*DRAGOMAN, "translate", model, source], None, options.work / "output").seconds
+
+
+def scores(options, name, label, *extra):
+    """Lower-cased BLEU and chrF on the test set."""
+    train_and_translate(options, name, label, *extra)
+    _, reference = bitext(options.shared, name, "test")
+    found = dragoman.evaluate_hypotheses(options.work / "output", reference, lowercase=True, metrics=["bleu", "chrf"])
+    return found.scores["BLEU"].value, found.scores["chrF"].value
 
 
 def systems(options):
-    fourteen = (options.shared / "baselines.md").read_text("utf-8").split("**mean**")[0]
-    for method in options.methods:
-        heading(f"Set, `{method}`", "BLEU", "Gain", "chrF", "Gain", "Training time", "Translating time")
-        results = []
-        for name in re.findall(r"^\| `(\S+)` \|", fourteen, re.MULTILINE):
-            plain, guessing = system(options, name), system(options, name, "--oov-method", method)
-            gains = [value for score in range(2) for value in (guessing[score], guessing[score] - plain[score])]
-            results.append([*gains, guessing[2] / plain[2], guessing[3] / plain[3]])
-            row(f"`{name}`", *results[-1])
-        row("**mean**", *map(statistics.mean, zip(*results, strict=True)))
+    heading("Set", "None", *(f"`{method}`" for method in options.methods), "None, lexicon", "`combined`, lexicon")
+    results = []
+    for name in fourteen(options.shared):
+        lexicon = "--lexicon", options.shared / "data" / "oov" / name.split("-")[1] / "lexicon.tsv.xz"
+        results.append(
+            [
+                scores(options, name, "plain"),
+                *(scores(options, name, method, "--oov-method", method) for method in options.methods),
+                scores(options, name, "lexicon", *lexicon),
+                scores(options, name, "lexicon", *lexicon, "--with", "oov"),
+            ]
+        )
+        row(f"`{name}`", *(f"{bleu:.2f} / {chrf:.1f}" for bleu, chrf in results[-1]))
+    row("**mean**", *(f"{bleu:.2f} / {chrf:.2f}" for bleu, chrf in np.mean(results, axis=0)))
+
+
+def cost(options):
+    heading("Set", "Training time", "Translating time")
+    results = []
+    for name in fourteen(options.shared):
+        plain = train_and_translate(options, name, "plain", fresh=True)
+        guessing = train_and_translate(options, name, "combined", "--with", "oov", fresh=True)
+        results.append(np.divide(guessing, plain))
+        row(f"`{name}`", *results[-1])
+    row("**mean**", *np.mean(results, axis=0))
+
+
+def speed(options):
+    """The Russian task has the largest table, and a large lexicon takes it past 100,000 words."""
+    task, lexicons = options.shared / "data" / "oov" / "rus", options.shared / "data" / "lexicon"
+    translator = dragoman.train_word_translator(
+        task / "table.tsv.xz",
+        output=options.work / "words" / "large",
+        lexicon=[line for file in sorted(lexicons.glob("*-rus-eng.tsv.xz")) for line in read_lines(file)],
+        target_text=task / "english.txt.xz",
+    )
+    text = " ".join(read_lines(bitext(options.shared, "news-rus-eng", "test")[0])).lower()
+    words = sorted({word for word in text.split() if word.isalpha()} - set(translator.pairs.sources))
+    start = time.perf_counter()
+    translator.translate(words, threads=1)
+    rate = len(words) / (time.perf_counter() - start)
+    print(f"{rate:,.0f} new words a second on one thread, against {len(translator.pairs.sources):,} known ones.")
 
 
 if __name__ == "__main__":
+    parts = {"words": word_task, "systems": systems, "cost": cost, "speed": speed}
     arguments = parser(__doc__)
-    arguments.add_argument("part", choices=["words", "systems"])
-    arguments.add_argument("--methods", nargs="+", default=["combined"])
+    arguments.add_argument("part", choices=parts)
+    arguments.add_argument("--methods", nargs="+", default=["edit", "vector", "seq2seq", "combined"])
     chosen = arguments.parse_args()
     run([*DRAGOMAN, "demo"])  # compiles the kernels
-    (word_task if chosen.part == "words" else systems)(chosen)
+    parts[chosen.part](chosen)

@@ -134,3 +134,22 @@ def test_a_filtered_table_keeps_its_scores(tmp_path, workers):
     for start in range(len(sentence)):
         for phrase in (sentence[start : start + 1], sentence[start : start + 2]):
             assert rules_for(filtered, phrase) == rules_for(whole, phrase)
+
+
+def test_stems_pool_the_links_of_their_words(tmp_path, workers):
+    """Words 3 and 4 share a stem. 3 is linked to 7 alone, and 4 to 7 once and to 8 twice."""
+    shard = AlignedShard(
+        Sentences.of([[3], [4], [4], [4]]), Sentences.of([[7], [7], [8], [8]]), Sentences.of([[0]] * 4)
+    )
+    stems = np.arange(WORDS, dtype=np.int32), np.arange(WORDS, dtype=np.int32)
+    stems[0][4] = 3
+    write_bundle(tmp_path / "table", "table", build_table([shard], (WORDS, WORDS), 2, workers, stems=stems))
+    table = PhraseTable.read(Bundle(tmp_path / "table", "table"), WORDS, WORDS)
+    scores = dict(zip(table.score_names, np.exp(rules_for(table, [3])[7,][1]), strict=True))
+    names = (
+        "source-words-given-target",
+        "target-words-given-source",
+        "source-stems-given-target",
+        "target-stems-given-source",
+    )
+    assert [scores[name] for name in names] == pytest.approx([0.5, 1, 1, 0.5], abs=1e-3)

@@ -1,6 +1,7 @@
 import json
 import random
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from sacrebleu import BLEU
 
 import dragoman
 from dragoman.text.corpus import Sentences
+from dragoman.tune import letters
 from dragoman.tune.bleu import bleu, index_references, statistics
 from dragoman.tune.expected_bleu import Outcomes, expectations
 from dragoman.tune.pool import Pool
@@ -31,6 +33,22 @@ def test_statistics_match_sacrebleu(workers):
         expected = metric.sentence_score(line(candidate), own)
         assert row.tolist() == [*expected.counts, *expected.totals, expected.ref_len]
     assert bleu(rows.sum(axis=0)) == pytest.approx(metric.corpus_score(list(map(line, candidates)), truths).score)
+
+
+def test_letter_statistics_count_clipped_ngrams_inside_words():
+    rng = random.Random(0)
+    spellings = ["".join(rng.choices("ab", k=rng.randrange(7))) for _ in range(20)]
+    references, candidates = ([rng.choices(range(20), k=rng.randrange(6)) for _ in range(size)] for size in (20, 30))
+    indexed = letters.index_letters(Sentences.of(references), 2, spellings)
+    rows = letters.statistics(indexed, 0, np.arange(11) * 3, Sentences.of(candidates))
+
+    def ngrams(words):
+        return Counter(spellings[w][max(0, end - 4) : end] for w in words for end in range(1, len(spellings[w]) + 1))
+
+    for number, (row, ours) in enumerate(zip(rows.tolist(), map(ngrams, candidates), strict=True)):
+        truths = list(filter(None, map(ngrams, references[number // 3 * 2 :][:2])))
+        expected = [[(ours & truth).total(), ours.total(), truth.total()] for truth in truths]
+        assert row == np.sum([[0, 0, 0], *expected], axis=0).tolist()
 
 
 def test_expectations_and_their_gradient():

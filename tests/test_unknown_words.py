@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -14,10 +15,13 @@ import dragoman
 from dragoman import InputError, ModelError, Settings
 from dragoman.formats.lines import read_lines
 from dragoman.oov.combined.families import find_families
+from dragoman.oov.combined.mining import mine
 from dragoman.oov.combined.neighbours import build_index, find_neighbours
+from dragoman.oov.guess import Case, cases_of
 from dragoman.oov.letters import WordList
+from dragoman.oov.pairs import WordPairs
 from dragoman.oov.ranker import NO_FACTOR, WEIGHTS, Choices, fit, probabilities
-from dragoman.text.corpus import Sentences, characters
+from dragoman.text.corpus import Sentences, Text, characters
 
 CYRILLIC = str.maketrans("bdgklmnprstvzaeiou", "бдгклмнпрствзаеиоу")
 ENDINGS = {"": "the {}", "ler": "the {}s", "de": "in the {}", "lerimizde": "in our {}s"}
@@ -103,6 +107,39 @@ def test_a_word_with_other_accents_is_known(inflecting):
 def test_a_name_is_copied_and_not_swapped_for_a_look_alike(inflecting):
     names = [(stem[:-1] + "x").title() for stem in NEW_STEMS]
     assert share_right(inflecting, list(zip(names, names, strict=True)), "copy") == 1
+
+
+def test_prefixes_that_stand_for_words_are_split_off(tmp_path):
+    stems = list(STEMS)[:400]
+    pairs = [(f"ni vidas {stem}", f"he sees {STEMS[stem]}") for stem in stems * 2]
+    pairs += [(f"ni amas wa{stem}", f"he loves also {STEMS[stem]}") for stem in stems[40:]]
+    dragoman.train(*zip(*pairs, strict=True), output=tmp_path / "model")
+    model = dragoman.load(tmp_path / "model")
+    found = model.translate(f"ni amas wa{stems[0]}")
+    assert (found.text, found.source_tokens) == (f"he loves also {STEMS[stems[0]]}", ("ni", "amas", "wa", stems[0]))
+    assert model.translate(f"ni amas Wa{stems[0]} waxyx").source_tokens[2:] == (f"Wa{stems[0]}", "waxyx")
+
+
+def test_other_languages_keep_their_words_whole(inflecting):
+    assert "prefixes" not in inflecting.manifest.parts
+
+
+def test_capitals_mark_a_name_only_inside_a_sentence_that_has_small_letters():
+    text = Text.of([['"', "Ni", "vidas", "Bob"], ["NI", "VIDAS", "BOB"], []])
+    assert cases_of(text).tolist() == [Case.PLAIN, Case.UNCLEAR, Case.PLAIN, Case.NAME_LIKE, *[Case.UNCLEAR] * 3]
+
+
+def test_mining_finds_the_transliterations_and_their_units():
+    names = invent(random.Random(3), 600, 3)
+    spelled = [name.replace("z", "sh") for name in names]
+    sources, targets = [name.translate(CYRILLIC) for name in names], spelled[:400] + spelled[:399:-1]
+    rows = np.array([[word, word, 1, 0] for word in range(600)])
+    mined = mine(WordPairs.collect(sources, targets, rows, np.zeros(600)), 0)
+    assert np.count_nonzero(mined.sources < 400) > 380 > 10 > np.count_nonzero(mined.sources >= 400)
+    units = Counter((chr(letter), "".join(map(chr, filter(None, rest)))) for letter, *rest in mined.units.tolist())
+    assert {unit for unit, _ in units.most_common(18)} == {
+        (letter.translate(CYRILLIC), letter.replace("z", "sh")) for letter in "bdgklmnprstvzaeiou"
+    }
 
 
 def test_json_says_where_a_guess_came_from(run, inflecting, tmp_path):

@@ -46,14 +46,14 @@ def train(options: Namespace) -> None:
 
 
 def translate(options: Namespace) -> None:
-    translator = dragoman.load_word_translator(options.model, threads=options.threads)
+    translator = dragoman.load_word_translator(options.model)
     for block in read_blocks(options.file, options.encoding):
         found = translator.translate(split_block(block), nbest=options.nbest, threads=options.threads)
         print("\n".join("\t".join(guess.text for guess in guesses) for guesses in found), flush=True)
 
 
 def evaluate(options: Namespace) -> None:
-    translator = dragoman.load_word_translator(options.model, threads=options.threads)
+    translator = dragoman.load_word_translator(options.model)
     result = dragoman.evaluate_words(translator, options.test, threads=options.threads, encoding=options.encoding)
     if options.json:
         print(msgspec.json.encode({"accuracy": result.accuracy, **msgspec.to_builtins(result)}).decode())

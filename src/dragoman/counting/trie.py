@@ -10,6 +10,7 @@ from dragoman.counting.runs import Run, count_rows, merge, shared_columns
 from dragoman.errors import InputError
 from dragoman.jit import helper, int64, kernel
 from dragoman.parallel import Workers
+from dragoman.store.bundle import Bundle
 from dragoman.text.corpus import Sentences, offsets_of
 
 ROOT = 0
@@ -22,6 +23,12 @@ class Trie(NamedTuple):
 
     words: np.ndarray  # int32: the word that leads to each node
     children: np.ndarray  # int32: the children of node n are children[n]:children[n + 1]
+
+    @staticmethod
+    def read(bundle: Bundle, vocabulary_size: int) -> "Trie":
+        words = bundle.array("words", np.int32)
+        bundle.require(len(words) > vocabulary_size, "a word has no node")
+        return Trie(words, bundle.offsets("children", np.int32, len(words), len(words)))
 
 
 class CountedTrie(NamedTuple):

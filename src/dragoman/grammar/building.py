@@ -10,7 +10,7 @@ from dragoman.counting.runs import Run, count_rows, merge
 from dragoman.counting.trie import Trie, count_ngrams, find_windows
 from dragoman.grammar.extraction import SOURCE, AlignedShard, extract, word_pair_rows
 from dragoman.grammar.lexicon import Lexicon, best_translations, estimate_lexicon
-from dragoman.grammar.scoring import SCORE_WEIGHTS, Phrases, add_up, score_part
+from dragoman.grammar.scoring import SCORE_WEIGHTS, STEM_WEIGHTS, Phrases, add_up, score_part
 from dragoman.grammar.table import table_arrays
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays
@@ -23,13 +23,16 @@ def build_table(
     longest: int,
     workers: Workers,
     only_for: Sentences | None = None,
+    stems: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Arrays:
     """The arrays of a table of phrases with up to `longest` words a side.
 
-    With `only_for`, rules that those sentences cannot use are left out. The others' scores do not change.
+    With `only_for`, rules that those sentences cannot use are left out. The others' scores do not change. With
+    `stems`, which gives a word of the same stem for each word, rules get lexical weights over those as well.
     """
     with progress.step("Extracting phrases", len(shards)) as advance:
-        lexicon = estimate_lexicon(shards, vocabulary_sizes[0], workers)
+        words = np.arange(vocabulary_sizes[0], dtype=np.int32), np.arange(vocabulary_sizes[1], dtype=np.int32)
+        lexicons = [estimate_lexicon(shards, counted_as, workers) for counted_as in (words, stems) if counted_as]
         source_trie, sources = _number_phrases(
             [shard.source for shard in shards], longest, vocabulary_sizes[0], workers
         )
@@ -40,7 +43,7 @@ def build_table(
         for run in workers.stream(partial(extract, source_trie, target_trie, longest), shards):
             runs.append(run)
             advance()
-        parts = merge([*runs, _last_resorts(runs, lexicon, vocabulary_sizes[0])], workers)
+        parts = merge([*runs, _last_resorts(runs, lexicons[0], vocabulary_sizes[0])], workers)
         del runs, target_trie
 
     with progress.step("Scoring phrases", len(parts)) as advance:
@@ -52,12 +55,12 @@ def build_table(
         rule_counts = np.zeros(len(sources.steps), np.int32)
         rules = []
         used_up = (parts.pop(0) for _ in range(len(parts)))  # frees the counts as the rules take their place
-        for nodes, scored in workers.stream(partial(score_part, sources, targets, lexicon, totals), used_up):
+        for nodes, scored in workers.stream(partial(score_part, sources, targets, lexicons, totals), used_up):
             if len(nodes):
                 rule_counts[nodes[0] : nodes[-1] + 1] = np.bincount(nodes - nodes[0])
             rules.append(scored)
             advance()
-    return table_arrays(source_trie, rule_counts, rules, list(SCORE_WEIGHTS), longest)
+    return table_arrays(source_trie, rule_counts, rules, [*SCORE_WEIGHTS, *(STEM_WEIGHTS if stems else ())], longest)
 
 
 def _number_phrases(side: Sequence[Sentences], longest: int, words: int, workers: Workers) -> tuple[Trie, Phrases]:

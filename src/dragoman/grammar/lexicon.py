@@ -1,6 +1,7 @@
 """Word translation probabilities from link counts, and the lexical weights of phrase pairs (Koehn, Och and Marcu)."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,16 +20,18 @@ NO_WORD = SENTENCE_START  # what unlinked words are counted against
 class Lexicon(NamedTuple):
     pairs: Trie  # a source word, then a target word
     probabilities: np.ndarray  # float32 (node, 2): of the source given the target, and of the target given the source
+    source_stems: np.ndarray  # int32, by word: the word that it is counted as
+    target_stems: np.ndarray
 
 
-def estimate_lexicon(shards: Sequence[AlignedShard], source_words: int, workers: Workers) -> Lexicon:
-    counted = build_trie(workers.map(_count_links, shards), source_words, workers)
+def estimate_lexicon(shards: Sequence[AlignedShard], stems: tuple[np.ndarray, np.ndarray], workers: Workers) -> Lexicon:
+    counted = build_trie(workers.map(partial(_count_links, stems), shards), len(stems[0]), workers)
     level = counted.level(2)
     counts, targets = counted.counts[level], counted.trie.words[level]
     probabilities = np.ones((level.stop, 2), np.float32)
     probabilities[level, 0] = counts / np.bincount(targets, counts)[targets]
     probabilities[level, 1] = counts / counted.counts[counted.parents[level]]
-    return Lexicon(counted.trie, probabilities)
+    return Lexicon(counted.trie, probabilities, *stems)
 
 
 def best_translations(lexicon: Lexicon, source_words: int) -> tuple[np.ndarray, np.ndarray]:
@@ -42,17 +45,19 @@ def best_translations(lexicon: Lexicon, source_words: int) -> tuple[np.ndarray, 
     return words, targets[ranked[best]]
 
 
-def _count_links(shard: AlignedShard) -> Run:
+def _count_links(stems: tuple[np.ndarray, np.ndarray], shard: AlignedShard) -> Run:
     sources, targets = linked_tokens(shard.links, shard.source, shard.target)
     lone_sources, lone_targets = np.delete(shard.source.words, sources), np.delete(shard.target.words, targets)
     source_column = [shard.source.words[sources], lone_sources, np.full_like(lone_targets, NO_WORD)]
     target_column = [shard.target.words[targets], np.full_like(lone_sources, NO_WORD), lone_targets]
-    return count_rows(np.stack([np.concatenate(source_column), np.concatenate(target_column)], axis=1) + 1)
+    return count_rows(
+        np.stack([stems[0][np.concatenate(source_column)], stems[1][np.concatenate(target_column)]], axis=1) + 1
+    )
 
 
 @helper
 def _pair(lexicon: Lexicon, source: int, target: int) -> int:
-    return child(lexicon.pairs, source + 1, target)
+    return child(lexicon.pairs, lexicon.source_stems[source] + 1, lexicon.target_stems[target])
 
 
 @helper

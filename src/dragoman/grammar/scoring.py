@@ -23,7 +23,10 @@ SCORE_WEIGHTS = {
     "unlinked-source-words": 0.0,
     "unlinked-target-words": -0.3,
 }
+# A rare word has few links of its own, and these borrow those of its other inflections.
+STEM_WEIGHTS = {"source-stems-given-target": 0.3, "target-stems-given-source": 0.2}
 _INVERSE, _INVERSE_LEXICAL, _DIRECT, _DIRECT_LEXICAL, _RARITY, _UNLINKED_SOURCE, _UNLINKED_TARGET = range(7)
+_LEXICAL_COLUMNS = (_INVERSE_LEXICAL, _DIRECT_LEXICAL), (7, 8)  # over words, and over stems
 # Orders a phrase's rules in the table. It decides only which few dozen the search chooses among.
 _RANKING = np.array([0.3, 0.3, 1.0, 0.3, 0.5, 0.0, 0.0], np.float32)
 _MOST_DISCOUNTED = 0.99  # of a count: nothing is interpolated here, so something must be left
@@ -62,7 +65,7 @@ def add_up(parts: Sequence[Run], target_nodes: int) -> Totals:
 
 
 def score_part(
-    sources: Phrases, targets: Phrases, lexicon: Lexicon, totals: Totals, part: Run
+    sources: Phrases, targets: Phrases, lexicons: Sequence[Lexicon], totals: Totals, part: Run
 ) -> tuple[np.ndarray, Rules]:
     """The rules of whole source phrases, best first for each, and the source node of every rule."""
     size = len(part.rows)
@@ -79,19 +82,14 @@ def score_part(
         np.empty(offsets[-1], np.int32),
         np.empty(offsets[-1], np.uint16),
         offsets,
-        np.empty((size, len(SCORE_WEIGHTS)), np.float32),
+        np.empty((size, len(SCORE_WEIGHTS) + len(STEM_WEIGHTS) * (len(lexicons) - 1)), np.float32),
         np.log((pairs.orientations + prior) / (counts + _REORDERING_PRIOR)[:, None]),
         np.full(size, Origin.RULE, np.uint8),
     )
-    _spell_and_weigh(
-        pairs,
-        sources.steps,
-        targets.steps,
-        lexicon,
-        rules,
-        np.empty(LINK_ROW_BITS, np.int32),
-        np.empty((LINK_ROW_BITS, 2)),
-    )
+    _spell_targets(pairs, targets.steps, rules)
+    scratch = np.empty(LINK_ROW_BITS, np.int32), np.empty((LINK_ROW_BITS, 2))
+    for lexicon, columns in zip(lexicons, _LEXICAL_COLUMNS, strict=False):
+        _weigh(pairs, sources.steps, lexicon, rules, columns, *scratch)
 
     starts = np.flatnonzero(np.diff(pairs.sources, prepend=-1))
     sizes = np.diff(starts, append=size)
@@ -101,7 +99,7 @@ def score_part(
     rules.scores[:, _DIRECT] = np.log(discounted / np.add.reduceat(counts, starts).repeat(sizes))
     rules.scores[:, _RARITY] = -1 / counts
 
-    costs = (-1024 * np.einsum("rs,s->r", rules.scores, _RANKING)).astype(np.int32).clip(0)
+    costs = (-1024 * np.einsum("rs,s->r", rules.scores[:, : len(_RANKING)], _RANKING)).astype(np.int32).clip(0)
     order, _ = sort_rows(np.stack([pairs.sources, costs], axis=1))
     kept = order[np.arange(size) - starts.repeat(sizes) < MOST_RULES]
     word_type = np.uint16 if targets.levels[2] <= 2**16 else np.int32
@@ -161,32 +159,37 @@ def _spell(steps: np.ndarray, node: int, words: np.ndarray) -> int:
 
 
 @kernel
-def _spell_and_weigh(
-    pairs: _Pairs,
-    sources: np.ndarray,
-    targets: np.ndarray,
-    lexicon: Lexicon,
-    rules: Rules,
-    source_words: np.ndarray,
-    sums: np.ndarray,
-) -> None:
+def _spell_targets(pairs: _Pairs, targets: np.ndarray, rules: Rules) -> None:
     last = len(pairs.counts) - 1
     for pair in range(last + 1):
         prefetch(targets, 2 * int64(pairs.targets[min(pair + 12, last)]))
         prefetch(targets, 2 * int64(targets[pairs.targets[min(pair + 8, last)], 1]))
         prefetch(targets, 2 * int64(targets[targets[pairs.targets[min(pair + 4, last)], 1], 1]))
         start, end = rules.offsets[pair], rules.offsets[pair + 1]
+        _spell(targets, pairs.targets[pair], rules.words[start:end])
+        for j in range(end - start):
+            rules.links[start + j] = pairs.links[pair] >> (j * LINK_ROW_BITS) & ((1 << LINK_ROW_BITS) - 1)
+
+
+@kernel
+def _weigh(
+    pairs: _Pairs,
+    sources: np.ndarray,
+    lexicon: Lexicon,
+    rules: Rules,
+    columns: tuple[int, int],
+    source_words: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Write the scores that come from a rule's links."""
+    for pair in range(len(pairs.counts)):
+        start, end = rules.offsets[pair], rules.offsets[pair + 1]
         source = source_words[_spell(sources, pairs.sources[pair], source_words) :]
-        target = rules.words[start:end]
-        _spell(targets, pairs.targets[pair], target)
         linked_sources = unlinked_targets = 0
-        for j in range(len(target)):
-            bits = pairs.links[pair] >> (j * LINK_ROW_BITS) & ((1 << LINK_ROW_BITS) - 1)
-            rules.links[start + j] = bits
+        for bits in rules.links[start:end]:
             linked_sources |= bits
             unlinked_targets += bits == 0
-        source_weight, target_weight = lexical_weights(lexicon, source, target, rules.links[start:end], sums)
-        rules.scores[pair, _INVERSE_LEXICAL] = np.log(source_weight)
-        rules.scores[pair, _DIRECT_LEXICAL] = np.log(target_weight)
+        weights = lexical_weights(lexicon, source, rules.words[start:end], rules.links[start:end], sums)
+        rules.scores[pair, columns[0]], rules.scores[pair, columns[1]] = np.log(weights[0]), np.log(weights[1])
         rules.scores[pair, _UNLINKED_SOURCE] = count_bits(linked_sources) - len(source)
         rules.scores[pair, _UNLINKED_TARGET] = -unlinked_targets

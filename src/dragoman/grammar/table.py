@@ -7,7 +7,7 @@ import numpy as np
 
 from dragoman.counting.trie import ABSENT, Trie, find_windows
 from dragoman.grammar.rules import LONGEST_SOURCE, ORIENTATIONS, Candidates, Origin, Rules
-from dragoman.store.bundle import Arrays, Bundle, pack_strings
+from dragoman.store.bundle import Arrays, Bundle, pack_strings, sections
 from dragoman.text.corpus import Sentences, offsets_of, select_ranges
 
 
@@ -32,19 +32,18 @@ class PhraseTable:
             bundle.array("reordering", (np.float16, np.float32), (len(origins), None)),
             origins,
         )
-        trie_words = bundle.array("trie_words", np.int32)
-        nodes = len(trie_words)
-        sources = Trie(trie_words, bundle.offsets("trie_children", np.int32, nodes, nodes))
+        sources = Trie.read(bundle.section("sources"), source_words)
         longest = int(bundle.indices("longest_source", LONGEST_SOURCE + 1, 1)[0])
         bundle.require(
-            nodes > source_words
-            and longest > 0
-            and rules.reordering.shape[1] in (0, 2 * ORIENTATIONS)
-            and origins.max(initial=0) < len(Origin),
+            longest > 0 and rules.reordering.shape[1] in (0, 2 * ORIENTATIONS) and origins.max(initial=0) < len(Origin),
             "its rules are inconsistent",
         )
         return PhraseTable(
-            sources, bundle.offsets("first_rules", (np.int32, np.int64), rules.size, nodes), rules, names, longest
+            sources,
+            bundle.offsets("first_rules", (np.int32, np.int64), rules.size, len(sources.words)),
+            rules,
+            names,
+            longest,
         )
 
     def look_up(self, sentences: Sentences, most: int) -> Candidates:
@@ -74,8 +73,7 @@ def table_arrays(
     return {
         **arrays,
         "offsets": [np.zeros(1, offset_type), *ends],
-        "trie_words": sources.words,
-        "trie_children": sources.children,
+        **sections(sources=sources._asdict()),
         "first_rules": offsets_of(rule_counts).astype(offset_type),
         "score_names": pack_strings(score_names),
         "longest_source": np.array([longest_source], np.int32),

@@ -6,8 +6,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from dragoman.text.corpus import Text
+
 LONGEST_WORD = 40  # letters; anything longer is only copied
-COPY = "copy"
+COPY, TRIMMED_COPY, DROP, NETWORK = "copy", "trimmed copy", "drop", "seq2seq"  # generators that others must know
 
 
 class Guess(NamedTuple):
@@ -24,7 +26,17 @@ class Case(IntEnum):
 
     PLAIN = 0
     NAME_LIKE = 1  # capitalised inside a sentence
-    UNCLEAR = 2  # capitalised at the start of one
+    UNCLEAR = 2  # capitalised at the start of one, or in one that is all in capitals
+
+
+def cases_of(text: Text) -> np.ndarray:
+    """The Case of each token."""
+    lines = text.sentences
+    is_raised = np.fromiter((token[0].isupper() for token in text.types), bool)[lines.words]
+    has_lower = np.fromiter((token != token.upper() for token in text.types), bool)[lines.words]
+    is_unclear = (lines.sums(has_lower) == 0).repeat(lines.lengths)
+    is_unclear[text.first_words()] = True
+    return (is_raised * np.where(is_unclear, Case.UNCLEAR, Case.NAME_LIKE)).astype(np.uint8)
 
 
 class Method(Protocol):

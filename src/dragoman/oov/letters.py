@@ -3,19 +3,23 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from anyascii import anyascii
 
 from dragoman.counting.trie import Trie, find, trie_of
 from dragoman.jit import helper, kernel
+from dragoman.lm.automaton import Automaton
 from dragoman.oov.guess import LONGEST_WORD
 from dragoman.parallel import Workers
+from dragoman.store.bundle import Arrays, Bundle, sections
 from dragoman.text.corpus import Sentences
 from dragoman.text.tokenizer import APOSTROPHES
 from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN
 
 NO_WORD = -1
+CODE_POINTS = 0x110000
 
 
 def spell(rows: Sentences, row: int) -> str:
@@ -44,6 +48,13 @@ class Alphabet:
     @staticmethod
     def of(text: Sentences) -> "Alphabet":
         return Alphabet(np.flatnonzero(np.bincount(text.words)).astype(np.int32))
+
+    @staticmethod
+    def read(bundle: Bundle) -> "Alphabet":
+        return Alphabet(bundle.indices("alphabet", CODE_POINTS))
+
+    def arrays(self) -> Arrays:
+        return {"alphabet": self.codes}
 
     def __len__(self) -> int:
         return FIRST_WORD + len(self.codes)
@@ -77,8 +88,34 @@ class WordList:
         word_at[find(trie, rows)] = listed
         return WordList(alphabet, letters, trie, word_at)
 
+    @staticmethod
+    def read(bundle: Bundle, words: int) -> "WordList":
+        alphabet = Alphabet.read(bundle)
+        trie = Trie.read(bundle.section("trie"), len(alphabet))
+        word_at = bundle.indices("word_at", words + 1, len(trie.words) + 1) + NO_WORD
+        return WordList(alphabet, Sentences.read(bundle.section("letters"), len(alphabet), words), trie, word_at)
+
+    def arrays(self) -> Arrays:
+        parts = sections(letters=self.letters._asdict(), trie=self.trie._asdict())
+        return {**self.alphabet.arrays(), **parts, "word_at": self.word_at - NO_WORD}
+
     def find(self, codes: Sentences) -> np.ndarray:
         return self.word_at[find(self.trie, self.alphabet.encode(codes))]
+
+
+class Spelling(NamedTuple):
+    """An n-gram model over the letters of one language's words."""
+
+    alphabet: Alphabet
+    automaton: Automaton
+
+    @staticmethod
+    def read(bundle: Bundle) -> "Spelling":
+        alphabet = Alphabet.read(bundle)
+        return Spelling(alphabet, Automaton.read(bundle, len(alphabet)))
+
+    def arrays(self) -> Arrays:
+        return {**self.alphabet.arrays(), **self.automaton.arrays()}
 
 
 @helper

@@ -12,7 +12,7 @@ from dragoman.parallel import Workers
 from dragoman.settings import NetworkSize, WordMethod
 from dragoman.store.bundle import Arrays, Bundle, pack_strings
 
-PAIRS, METHOD = "word-pairs", "word-translator"  # the names of their parts in a model folder
+PAIRS, METHOD, INDEXES = "word-pairs", "word-translator", "word-indexes"  # parts of a model folder
 
 
 class Lessons(NamedTuple):
@@ -49,12 +49,17 @@ def learn_method(name: WordMethod, lessons: Lessons, workers: Workers) -> Arrays
     return {**learned, "method": pack_strings([name])}
 
 
-def read_method(pairs: WordPairs, bundle: Bundle, workers: Workers) -> Method:
-    """`pairs` may hold more than the method learned from."""
+def index_method(pairs: WordPairs, bundle: Bundle, workers: Workers) -> Arrays:
+    """The part INDEXES. `pairs` may hold more than the method learned from."""
+    is_combined = bundle.strings("method") == ["combined"]
+    return _module("combined.translator").index(pairs, bundle, workers) if is_combined else {}
+
+
+def read_method(pairs: WordPairs, bundle: Bundle, indexes: Bundle) -> Method:
     name = "".join(bundle.strings("method"))
     require_available(name)
     if name == "combined":
-        return _module("combined.translator").Combined.read(pairs, bundle, workers)
+        return _module("combined.translator").Combined.read(pairs, bundle, indexes)
     if name == "vector":
         return _module("vector").VectorDistance.read(pairs, bundle)
     if name == "seq2seq":

@@ -13,7 +13,16 @@ from dragoman.formats.bitext import read_lexicon
 from dragoman.formats.lines import FilePath, Lines, name_of, read_blocks, read_lines
 from dragoman.formats.word_lists import read_answers, read_word_table
 from dragoman.oov.guess import COPY, LONGEST_WORD, Case, Guess, Method
-from dragoman.oov.methods import METHOD, PAIRS, Lessons, learn_method, read_method, require_available
+from dragoman.oov.methods import (
+    INDEXES,
+    METHOD,
+    PAIRS,
+    Lessons,
+    index_method,
+    learn_method,
+    read_method,
+    require_available,
+)
 from dragoman.oov.pairs import WordPairs
 from dragoman.parallel import Workers
 from dragoman.settings import NetworkSize, WordMethod
@@ -109,19 +118,19 @@ def train_word_translator(
             PAIRS: draft.part(PAIRS, key, pairs.arrays),
             METHOD: draft.part(METHOD, key, lambda: learn_method(method, lessons, workers)),
         }
+        parts[INDEXES] = draft.part(INDEXES, key, lambda: index_method(pairs, parts[METHOD], workers))
         draft.commit(Contents(FORMAT_VERSION, _KIND, {name: describe_part(part) for name, part in parts.items()}))
-        return WordTranslator(pairs, read_method(pairs, parts[METHOD], workers))
+        return WordTranslator(pairs, read_method(pairs, parts[METHOD], parts[INDEXES]))
 
 
-def load_word_translator(path: FilePath, *, threads: int | None = None) -> WordTranslator:
+def load_word_translator(path: FilePath) -> WordTranslator:
     """Open the folder of `train_word_translator`, or that of a model which translates unknown words."""
     folder = Path(path)
     contents = read_manifest(folder, Contents)
     if METHOD not in contents.parts:
         raise ModelError(f"The model in {folder} only copies unknown words. Train it with --with oov.")
     pairs = WordPairs.read(open_part(folder, contents, PAIRS))
-    with Workers(threads) as workers:
-        return WordTranslator(pairs, read_method(pairs, open_part(folder, contents, METHOD), workers))
+    return WordTranslator(pairs, read_method(pairs, *(open_part(folder, contents, name) for name in (METHOD, INDEXES))))
 
 
 def _collect(rows: list[tuple[str, str, int]], entries: tuple[list[str], list[str]], text: Text) -> WordPairs:

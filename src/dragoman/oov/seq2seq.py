@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from dragoman import progress
-from dragoman.oov.guess import LONGEST_WORD, Guess
+from dragoman.oov.guess import LONGEST_WORD, NETWORK, Guess
 from dragoman.oov.network import Network, Shape, batches_by_length, device
 from dragoman.oov.pairs import WordPairs
 from dragoman.settings import NetworkSize
@@ -64,7 +64,7 @@ class CharacterModel:
             sources = [self.source_letters.encode(word).tolist() for word in words[start : start + _WORDS_AT_ONCE]]
             for letters, logprob in self.network.greedy(sources, LONGEST_WORD):
                 text = " ".join("".join(self.target_letters.spellings[letter] for letter in letters).split())
-                guesses.append([Guess(text, logprob, "seq2seq")] if text else [])
+                guesses.append([Guess(text, logprob, NETWORK)] if text else [])
         return guesses
 
 

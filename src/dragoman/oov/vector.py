@@ -32,16 +32,26 @@ class VectorDistance:
         return VectorDistance(pairs, {word: row for row, word in enumerate(words)}, vectors, subwords)
 
     def guess(self, words: Sequence[str], cases: np.ndarray, most: int) -> list[list[Guess]]:
-        guesses = []
+        guesses, (mean, whitening, known) = [], self._space
         for start in range(0, len(words), _WORDS_AT_ONCE):
-            for cosines in self._embed(words[start : start + _WORDS_AT_ONCE]) @ self._known.T:
+            vectors = (self._embed(words[start : start + _WORDS_AT_ONCE]) - mean) @ whitening
+            for cosines in _unit_length(vectors) @ known.T:
                 voted = self.pairs.vote(np.flatnonzero(cosines == cosines.max(initial=-1))[:1], most)
                 guesses.append([Guess(text, -float(rank), "vector", known) for rank, (text, known) in enumerate(voted)])
         return guesses
 
     @cached_property
-    def _known(self) -> np.ndarray:
-        return self._embed(self.pairs.sources)
+    def _space(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The known words' mean, the matrix that whitens them, and the result.
+
+        Vectors from little text nearly all point one way, and only whitening lets cosines see their differences.
+        """
+        vectors = self._embed(self.pairs.sources)
+        mean = vectors.mean(axis=0)
+        centred = (vectors - mean).astype(np.float64)
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        whitening = (axes / np.sqrt(variances.clip(1e-9 * variances.max() + 1e-12))).astype(np.float32)
+        return mean, whitening, _unit_length((vectors - mean) @ whitening)
 
     def _embed(self, words: Sequence[str]) -> np.ndarray:
         vectors = np.empty((len(words), _DIMENSIONS), np.float32)
@@ -50,7 +60,11 @@ class VectorDistance:
                 vectors[place] = self.vectors[self.rows[word]]
             else:
                 vectors[place] = self.subwords[ft_ngram_hashes(word, _SHORTEST, _LONGEST, _BUCKETS)].sum(axis=0)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+        return _unit_length(vectors)
+
+
+def _unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
 
 def learn(sentences: Sequence[list[str]], seed: int) -> Arrays:

@@ -1,5 +1,6 @@
 """A bundle is one file of named arrays, which loading maps into memory. docs/formats.md gives the layout."""
 
+import copy
 import math
 import mmap
 import struct
@@ -93,6 +94,14 @@ class Bundle:
             raise ModelError(f"{path} is a file of the kind '{index.kind}', where '{kind}' is needed.")
         self._entries = index.arrays
 
+    def section(self, name: str) -> "Bundle":
+        """The arrays that `sections` put under `name`."""
+        inner = copy.copy(self)
+        inner._entries = {
+            key.partition("/")[2]: entry for key, entry in self._entries.items() if key.startswith(f"{name}/")
+        }
+        return inner
+
     def array(self, name: str, dtype: Types, shape: Sequence[int | None] = (None,)) -> np.ndarray:
         """The named array, checked against `dtype` (or one of several) and `shape` (None is any length)."""
         self.require(name in self._entries, f"it has no array '{name}'")
@@ -142,6 +151,11 @@ def _checksum(file: BinaryIO, size: int) -> int:
     for start in range(0, size, _READ_BYTES):
         checksum = zlib_ng.crc32(file.read(min(_READ_BYTES, size - start)), checksum)
     return checksum
+
+
+def sections(**by_name: Arrays) -> Arrays:
+    """Several things' arrays, for one bundle."""
+    return {f"{name}/{key}": array for name, arrays in by_name.items() for key, array in arrays.items()}
 
 
 def pack_strings(strings: Sequence[str]) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.jit import kernel
+from dragoman.store.bundle import Bundle
 
 
 class Sentences(NamedTuple):
@@ -26,6 +27,12 @@ class Sentences(NamedTuple):
         return Sentences(
             np.concatenate([part.words for part in parts]), offsets_of(np.concatenate([part.lengths for part in parts]))
         )
+
+    @staticmethod
+    def read(bundle: Bundle, words: int, rows: int | None = None) -> "Sentences":
+        """Rows of ids below `words`."""
+        ids = bundle.indices("words", words)
+        return Sentences(ids, bundle.offsets("offsets", np.int64, len(ids), rows))
 
     @property
     def size(self) -> int:
@@ -103,6 +110,13 @@ class Text(NamedTuple):
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.sentences.words, minlength=len(self.types))
+
+    def first_words(self) -> np.ndarray:
+        """The place of each line's first token that is not punctuation."""
+        is_word = np.fromiter((token[0].isalnum() for token in self.types), bool)
+        places = np.flatnonzero(is_word[self.sentences.words])
+        firsts = np.unique(np.searchsorted(places, self.sentences.offsets[:-1]))
+        return places[firsts[firsts < len(places)]]
 
     def rows(self) -> list[list[str]]:
         return [[self.types[word] for word in row] for row in self.sentences.rows()]

@@ -13,6 +13,7 @@ from dragoman.parallel import Workers
 from dragoman.store.folder import digest
 from dragoman.text.conventions import Conventions, learn_conventions
 from dragoman.text.corpus import Sentences, Text
+from dragoman.text.prefixes import Prefixes
 from dragoman.text.reading import to_text
 from dragoman.text.tokenizer import detokenize
 from dragoman.text.vocabulary import FIRST_WORD, Vocabulary
@@ -24,6 +25,7 @@ class Side:
 
     text: Text  # the tokens as they were written
     conventions: Conventions | None  # None if the text came tokenised
+    prefixes: Prefixes | None  # that were split off
     vocabulary: Vocabulary
     words: np.ndarray  # int32: the vocabulary's id for each of the text's types
     digest: str
@@ -40,7 +42,8 @@ class Side:
     def read(self, lines: Sequence[str]) -> Text:
         """Other lines of this language, cut into tokens in the same way."""
         text = to_text(read_blocks(lines), tokenized=self.conventions is None)
-        return _split_clitics(text, self.conventions) if self.conventions else text
+        text = _split_clitics(text, self.conventions) if self.conventions else text
+        return text.split(self.prefixes.split) if self.prefixes else text
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ def read_corpus(
     tokenized: bool,
     encoding: str,
     workers: Workers,
+    *,
+    split_prefixes: bool = False,
 ) -> TrainingCorpus:
     sides = read_bitext(source, target, encoding)
     pairs = count_lines(sides[0])
@@ -81,20 +86,26 @@ def read_corpus(
         blocks += read_blocks(lines)
     for blocks, text in zip(sides, texts, strict=True):
         blocks += read_blocks([] if text is None else text, encoding)
-    source_side, target_side = workers.map(partial(_prepare_side, pairs, tokenized), sides, [True, False])
+    source_side, target_side = workers.map(
+        partial(_prepare_side, pairs, tokenized), sides, [True, False], [split_prefixes, False]
+    )
     return TrainingCorpus(source_side, target_side, pairs, len(entries[0]))
 
 
-def _prepare_side(pairs: int, tokenized: bool, blocks: list[str], is_source: bool) -> Side:
+def _prepare_side(pairs: int, tokenized: bool, blocks: list[str], is_source: bool, split_prefixes: bool) -> Side:
     text = to_text(blocks, tokenized=tokenized)
-    conventions, spellings = None, text.types
+    conventions, prefixes, spellings = None, None, text.types
     if not tokenized:
         conventions = learn_conventions(Text(text.sentences.cut(slice(0, pairs)), text.types))
         text = _split_clitics(text, conventions)
+        if split_prefixes and (
+            prefixes := Prefixes.learn(Text(text.sentences.cut(slice(0, pairs)), text.types), conventions)
+        ):
+            text = text.split(prefixes.split)
         spellings = list(map(conventions.source_word if is_source else conventions.target_word, text.types))
     words = Text.of([spellings])
     key = digest(*text.sentences, text.types, conventions, words.types)
-    return Side(text, conventions, Vocabulary(words.types), words.sentences.words + FIRST_WORD, key)
+    return Side(text, conventions, prefixes, Vocabulary(words.types), words.sentences.words + FIRST_WORD, key)
 
 
 def _split_clitics(text: Text, conventions: Conventions) -> Text:

@@ -10,7 +10,7 @@ from dragoman import __version__, progress
 from dragoman.decode.features.dispatcher import STARTING_WEIGHTS
 from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath, Lines
-from dragoman.grammar.scoring import SCORE_WEIGHTS
+from dragoman.grammar.scoring import SCORE_WEIGHTS, STEM_WEIGHTS
 from dragoman.oov.methods import METHOD, require_available
 from dragoman.parallel import Workers
 from dragoman.settings import Settings
@@ -56,7 +56,16 @@ def train(
     with Workers(threads) as workers:
         with progress.step("Reading the text"):
             tuning_text = None if dev is None else read_tuning_text(dev[0], dev[1:], encoding)
-            corpus = read_corpus(source, target, lexicon, (source_text, target_text), tokenized, encoding, workers)
+            corpus = read_corpus(
+                source,
+                target,
+                lexicon,
+                (source_text, target_text),
+                tokenized,
+                encoding,
+                workers,
+                split_prefixes=settings.uses("oov"),
+            )
             links = None
             if alignments is not None:
                 links = read_links(alignments, corpus.bitext(corpus.source), corpus.bitext(corpus.target), encoding)
@@ -92,7 +101,7 @@ def _run_stages(
             tuning_text,
         )
     parts[TABLE] = stages.table(alignment, selection.table_rows())
-    parts |= stages.unknown_words(alignment, selection.table_rows(), selection.text_rows(), only_pairs=METHOD in parts)
+    parts |= stages.unknown_words(alignment, selection.table_rows(), selection.text_rows(), parts.get(METHOD))
     if dev is not None and tuning_text is not None:
         parts[TUNING] = stages.tuning(parts, tuning_text)
 
@@ -117,5 +126,5 @@ def _untuned_manifest(corpus: TrainingCorpus, settings: Settings, languages: tup
         languages=languages,
         conventions=(source, target) if source and target else None,
         settings=settings,
-        weights=STARTING_WEIGHTS | SCORE_WEIGHTS | (GUESS_WEIGHTS if settings.uses("oov") else {}),
+        weights=STARTING_WEIGHTS | SCORE_WEIGHTS | (STEM_WEIGHTS | GUESS_WEIGHTS if settings.uses("oov") else {}),
     )

@@ -9,24 +9,25 @@ import numpy as np
 
 from dragoman import __version__, progress
 from dragoman.align.estimation import train as train_aligner
+from dragoman.align.spelling import WORD_LEVEL, describe
 from dragoman.align.symmetrize import symmetrize
 from dragoman.grammar.building import build_table
 from dragoman.lm.kneser_ney import build_model
 from dragoman.oov.frames import learn_frames
-from dragoman.oov.methods import METHOD, PAIRS, Lessons, has_pytorch, learn_method
+from dragoman.oov.methods import INDEXES, METHOD, PAIRS, Lessons, has_pytorch, index_method, learn_method
 from dragoman.parallel import Workers
 from dragoman.settings import Settings, WordMethod
 from dragoman.store.bundle import Arrays, Bundle, pack_strings
 from dragoman.store.folder import Draft, digest
 from dragoman.text.corpus import Sentences, Text, offsets_of
-from dragoman.text.vocabulary import UNKNOWN
+from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
 from dragoman.training.corpus import TrainingCorpus
 from dragoman.training.examples import aligned_shards, link_whole_entries, slot_types
 from dragoman.training.tuning import TuningText, tuned_manifest
 from dragoman.training.word_lessons import study_words
 from dragoman.translator.casing import learn_casing, usually_lower
 from dragoman.translator.manifest import ModelManifest
-from dragoman.translator.model import CASING, LANGUAGE_MODEL, TABLE, WORDS, Model
+from dragoman.translator.model import CASING, LANGUAGE_MODEL, PREFIXES, TABLE, WORDS, Model
 from dragoman.translator.unknown import FRAMES, SECOND_METHOD
 from dragoman.tune.tuner import Round
 
@@ -54,6 +55,8 @@ class Stages:
     def monolingual(self, text_rows: np.ndarray) -> dict[str, Bundle]:
         """The parts that need no alignment."""
         parts = {WORDS: self.words(), LANGUAGE_MODEL: self.language_model(text_rows)}
+        if prefixes := self.corpus.source.prefixes:
+            parts[PREFIXES] = self.part(PREFIXES, prefixes.arrays)
         return parts | ({CASING: self.casing(text_rows)} if self.manifest.conventions else {})
 
     def words(self) -> Bundle:
@@ -96,7 +99,7 @@ class Stages:
 
     def table(self, alignment: Bundle, rows: np.ndarray, only_for: np.ndarray | None = None) -> Bundle:
         """The phrases of `rows`, or those of them that the rows `only_for` can use."""
-        corpus = self.corpus
+        corpus, by_stem = self.corpus, self.settings.uses("oov")
 
         def build() -> Arrays:
             return build_table(
@@ -105,9 +108,10 @@ class Stages:
                 self.settings.longest_phrase,
                 self.workers,
                 None if only_for is None else corpus.source.sentences(only_for),
+                (_stems(corpus.source.vocabulary), _stems(corpus.target.vocabulary)) if by_stem else None,
             )
 
-        return self.part(TABLE, build, alignment.checksum, rows, only_for, self.settings.longest_phrase)
+        return self.part(TABLE, build, alignment.checksum, rows, only_for, self.settings.longest_phrase, by_stem)
 
     def language_model(self, rows: np.ndarray) -> Bundle:
         target, order, prune = self.corpus.target, self.settings.lm_order, self.settings.lm_prune
@@ -136,9 +140,9 @@ class Stages:
         return self.part(CASING, build, rows)
 
     def unknown_words(
-        self, alignment: Bundle, rows: np.ndarray, text_rows: np.ndarray, *, only_pairs: bool = False
+        self, alignment: Bundle, rows: np.ndarray, text_rows: np.ndarray, learned: Bundle | None = None
     ) -> dict[str, Bundle]:
-        """The parts that translate unknown words. What they learn from some pairs holds for more of them."""
+        """The parts that translate unknown words. A method `learned` from some pairs holds for more of them."""
         corpus, settings = self.corpus, self.settings
         if not settings.uses("oov"):
             return {}
@@ -157,12 +161,14 @@ class Stages:
             return self.part(part, build, *inputs, name)
 
         parts = {PAIRS: self.part(PAIRS, lambda: lessons().pairs.arrays(), *inputs)}
-        if only_pairs:
-            return parts
-        parts[FRAMES] = self.part(FRAMES, lambda: learn_frames(*lessons()[1:], settings.seed), *inputs)
-        parts[METHOD] = method(METHOD, settings.oov_method)
-        if settings.preset == "best" and settings.oov_method != "seq2seq" and has_pytorch():
-            parts[SECOND_METHOD] = method(SECOND_METHOD, "seq2seq")
+        parts[METHOD] = learned or method(METHOD, settings.oov_method)
+        parts[INDEXES] = self.part(
+            INDEXES, lambda: index_method(lessons().pairs, parts[METHOD], self.workers), *inputs, parts[METHOD].checksum
+        )
+        if learned is None:
+            parts[FRAMES] = self.part(FRAMES, lambda: learn_frames(*lessons()[1:], settings.seed), *inputs)
+            if settings.preset == "best" and settings.oov_method != "seq2seq" and has_pytorch():
+                parts[SECOND_METHOD] = method(SECOND_METHOD, "seq2seq")
         return parts
 
     def tuning(self, parts: dict[str, Bundle], text: TuningText) -> Bundle:
@@ -172,6 +178,14 @@ class Stages:
             return {"result": pack_strings([msgspec.json.encode((tuned.weights, tuned.tuning)).decode()])}
 
         return self.part(TUNING, build, [part.checksum for part in parts.values()], text, self.settings)
+
+
+def _stems(vocabulary: Vocabulary) -> np.ndarray:
+    """For each word, the first word that starts with the same few letters."""
+    _, firsts, stems = np.unique(
+        describe(vocabulary.words).keys[:, WORD_LEVEL - 1], return_index=True, return_inverse=True
+    )
+    return np.append(np.arange(FIRST_WORD), FIRST_WORD + firsts[stems]).astype(np.int32)
 
 
 def _links(alignment: Bundle) -> Sentences:

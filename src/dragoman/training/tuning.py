@@ -1,8 +1,9 @@
 """Tunes a model on lines of text."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
-from itertools import chain, compress
+from itertools import chain, compress, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
 from dragoman.translator.batches import Gathered, batch_rows, from_source, gather, source_places
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
 from dragoman.translator.model import Model, load
-from dragoman.tune.bleu import index_references
+from dragoman.tune.objective import References
 from dragoman.tune.tuner import TuningBatch, tune_weights
 
 _BATCH_WORDS = 2000
@@ -73,16 +74,16 @@ def tuned_manifest(
     ]
     if not lines:
         raise InputError(f"The tuning text has no line of 1 to {LONGEST_PIECE} words with a translation.")
-    references = Text.of(chain.from_iterable(references for _, references in lines))
-    vocabulary = Vocabulary(references.types)
-    rows = references.sentences.renumber(vocabulary.encode(references.types))
+    cuts = batch_rows([len(tokens) for tokens, _ in lines], _BATCH_WORDS)
+    sentences = [[tokens for tokens, _ in lines[cut]] for cut in cuts]
+    gathered = workers.map(partial(gather, model.decoder, model.guesser, frontend), sentences)
 
-    def prepare(within: slice) -> TuningBatch:
-        sentences = [tokens for tokens, _ in lines[within]]
-        gathered = gather(model.decoder, model.guesser, frontend, sentences)
-        copies = vocabulary.encode(map(comparable, chain.from_iterable(sentences)))
-        unlisted = vocabulary.encode(gathered.unlisted)
-        return TuningBatch(within.start, gathered.batch, partial(spell, gathered, copies, unlisted))
+    # References and candidates are compared in a vocabulary of their own.
+    ids: defaultdict[str, int] = defaultdict(count(FIRST_WORD).__next__)
+    comparable = cache(frontend.comparable)
+
+    def encode(words: Iterable[str]) -> np.ndarray:
+        return np.fromiter(map(ids.__getitem__, words), np.int32)
 
     def spell(gathered: Gathered, copies: np.ndarray, unlisted: np.ndarray, found: Derivations) -> Sentences:
         words = np.append(target_words, unlisted)[found.output.words]
@@ -90,19 +91,19 @@ def tuned_manifest(
         words[taken] = copies[source_places(gathered.batch, found)[taken]]
         return Sentences(words, found.output.offsets)
 
-    if model.guesser:
-        model.guesser.load(workers)
-    comparable = cache(frontend.comparable)
-    batches = workers.map(prepare, batch_rows([len(tokens) for tokens, _ in lines], _BATCH_WORDS))
     offered = np.zeros(len(model.target), bool)
-    for item in batches:
+    batches = []
+    for cut, tokens, item in zip(cuts, sentences, gathered, strict=True):
         words = item.batch.candidates.rules.words
         offered[words[words < len(offered)]] = True
+        copies = encode(map(comparable, chain.from_iterable(tokens)))
+        batches.append(TuningBatch(cut.start, item.batch, partial(spell, item, copies, encode(item.unlisted))))
     offered[:FIRST_WORD] = False
     target_words = np.full(len(model.target), UNKNOWN, np.int32)
-    target_words[offered] = vocabulary.encode(map(comparable, compress(model.target.spellings, offered)))
-
-    indexed = index_references(rows, len(text.references), len(vocabulary), workers)
+    target_words[offered] = encode(map(comparable, compress(model.target.spellings, offered)))
+    references = Text.of(chain.from_iterable(references for _, references in lines))
+    rows = references.sentences.renumber(encode(references.types))
+    indexed = References.of(rows, len(text.references), Vocabulary(list(ids)).spellings, workers)
     weights, rounds = tune_weights(
         model.decoder, model.manifest.weights, batches, indexed, settings, model.manifest.settings.seed, workers
     )

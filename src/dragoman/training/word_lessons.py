@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.oov.frames import Frame
-from dragoman.oov.guess import Case
+from dragoman.oov.guess import Case, cases_of
 from dragoman.oov.pairs import WordPairs
 from dragoman.text.corpus import Sentences
 from dragoman.text.links import linked_tokens
 from dragoman.text.tokenizer import JOINER
 from dragoman.training.corpus import TrainingCorpus
-from dragoman.translator.casing import first_words
 
 _FUNCTION_SHARE = 0.002  # of the target's tokens; a word at least this common may belong to a frame
 _RARE = 5  # occurrences; commoner words do not behave as new ones do
@@ -35,6 +34,7 @@ def study_words(corpus: TrainingCorpus, links: Sentences, rows: np.ndarray, text
     is_source_word, is_target_word = (
         np.array([word[:1].isalpha() and word[-1] != JOINER for word in side]) for side in (sources, targets)
     )
+    is_target_word &= ~_needs_clitic(target, targets)
     is_function = is_target_word & (frequencies >= max(_FUNCTION_SHARE * frequencies.sum(), 2 * _RARE))
 
     places, linked = linked_tokens(links.select(rows), source, target)
@@ -79,7 +79,7 @@ def study_words(corpus: TrainingCorpus, links: Sentences, rows: np.ndarray, text
     translations[is_double] = len(targets) + numbers
     spellings = [*targets, *(f"{targets[double >> 32]} {targets[double & 0xFFFFFFFF]}" for double in doubles.tolist())]
 
-    cases = _cases(corpus, rows)[places]
+    cases = cases_of(corpus.source.tokens(rows))[places]
     is_listed = rows[sentences[heads]] >= corpus.pairs
     votes = np.bincount(words.astype(np.int64) * len(Case) + cases, minlength=len(sources) * len(Case))
     pairs = WordPairs.collect(
@@ -101,11 +101,8 @@ def study_words(corpus: TrainingCorpus, links: Sentences, rows: np.ndarray, text
     return WordLessons(pairs, [sources[word] for word in words[rare].tolist()], cases[rare], frames)
 
 
-def _cases(corpus: TrainingCorpus, rows: np.ndarray) -> np.ndarray:
-    """The Case of each source token."""
-    text = corpus.source.tokens(rows)
-    is_raised = np.array([token[0].isupper() for token in text.types])[text.sentences.words]
-    cases = (is_raised * Case.NAME_LIKE).astype(np.uint8)
-    firsts = first_words(text)
-    cases[firsts] = is_raised[firsts] * Case.UNCLEAR
-    return cases
+def _needs_clitic(text: Sentences, spellings: list[str]) -> np.ndarray:
+    """Whether each word mostly stands before an ending that was split from it, as `didn` does before `'t`."""
+    is_ending = np.array([word.startswith(JOINER + "'") and word[2:].isalpha() for word in spellings])
+    followed = np.bincount(text.words[:-1][is_ending[text.words[1:]]], minlength=len(spellings))
+    return followed > np.maximum(0.9 * np.bincount(text.words, minlength=len(spellings)), _RARE)

@@ -48,7 +48,7 @@ def learn_casing(
 ) -> Arrays:
     """The arrays that `Recaser.read` reads. `words` gives the target word of each of the text's types."""
     sentences, types = forms
-    initial = first_words(forms)
+    initial = forms.first_words()
     inner_counts = np.bincount(np.delete(sentences.words, initial), minlength=len(types))
     ranked = np.lexsort((-forms.counts(), -inner_counts, words))
     rank = np.arange(len(ranked)) - np.searchsorted(words[ranked], words[ranked])
@@ -79,17 +79,9 @@ def learn_casing(
 
 def usually_lower(text: Text, words: np.ndarray, vocabulary_size: int) -> np.ndarray:
     """For each word, whether it mostly has no capitals inside a sentence. `words` gives the word of each type."""
-    counts = np.bincount(np.delete(text.sentences.words, first_words(text)), minlength=len(text.types))
+    counts = np.bincount(np.delete(text.sentences.words, text.first_words()), minlength=len(text.types))
     votes = np.where(np.fromiter(map(str.islower, text.types), bool), counts, -counts)
     return np.bincount(words, votes, vocabulary_size) > 0
-
-
-def first_words(text: Text) -> np.ndarray:
-    """The place of each line's first token that is not punctuation."""
-    is_word = np.fromiter((token[0].isalnum() for token in text.types), bool)
-    places = np.flatnonzero(is_word[text.sentences.words])
-    firsts = np.unique(np.searchsorted(places, text.sentences.offsets[:-1]))
-    return places[firsts[firsts < len(places)]]
 
 
 @kernel

@@ -16,11 +16,12 @@ from dragoman.errors import InputError, ModelError
 from dragoman.formats.lines import FilePath
 from dragoman.grammar.table import PhraseTable
 from dragoman.lm.automaton import WordModel
-from dragoman.oov.methods import METHOD, PAIRS
+from dragoman.oov.methods import INDEXES, METHOD, PAIRS
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Bundle
 from dragoman.store.folder import MANIFEST, open_part, read_manifest
 from dragoman.text.corpus import shard_rows
+from dragoman.text.prefixes import Prefixes
 from dragoman.text.slots import SLOTS
 from dragoman.text.tokenizer import JOINER
 from dragoman.text.vocabulary import Vocabulary
@@ -33,7 +34,7 @@ from dragoman.translator.raw_text import RawText
 from dragoman.translator.result import Translation, join_sentences
 from dragoman.translator.unknown import FRAMES, GUESS_WEIGHTS, SECOND_METHOD, Guesser
 
-WORDS, TABLE, LANGUAGE_MODEL, CASING = "words", "table", "language-model", "casing"
+WORDS, TABLE, LANGUAGE_MODEL, CASING, PREFIXES = "words", "table", "language-model", "casing", "prefixes"
 MOST_NBEST = 10_000
 _BATCH_WORDS = 2000  # at the default beam; wider searches take fewer
 _CHARACTERS_A_WORD = 6
@@ -90,8 +91,6 @@ class Model:
         with Workers(threads) as workers:
             while chunk := list(islice(remaining, _LINES_AT_ONCE)):
                 batches = [chunk[rows] for rows in batch_rows(list(map(len, chunk)), characters)]
-                if self.guesser and len(batches) > 1:
-                    self.guesser.load(workers)  # on all threads, rather than on the first that needs it
                 for results in workers.stream(translate, batches):
                     yield from results
 
@@ -134,7 +133,9 @@ class Model:
             return ForeignText(self.source, self.target)
         recaser = Recaser.read(self._parts[CASING], len(self.target))
         usually_lower = self._parts[WORDS].array("usually_lower", np.bool_, (len(self.source),))
-        return RawText(self.source, self.target, self.manifest.conventions, recaser, usually_lower)
+        styles = self.manifest.conventions
+        prefixes = Prefixes.read(self._parts[PREFIXES], styles[0]) if PREFIXES in self._parts else None
+        return RawText(self.source, self.target, styles, recaser, usually_lower, prefixes)
 
     def _decoder(self, beam: int | None, nbest: int) -> Decoder:
         if not 1 <= nbest <= MOST_NBEST:
@@ -174,5 +175,5 @@ def load(path: FilePath) -> Model:
     manifest = read_manifest(folder, ModelManifest, TRANSLATOR)
     names = [WORDS, TABLE, LANGUAGE_MODEL, *([CASING] if manifest.conventions else [])]
     if manifest.settings.uses("oov"):
-        names += [PAIRS, METHOD, FRAMES, *({SECOND_METHOD} & set(manifest.parts))]
+        names += [PAIRS, METHOD, INDEXES, FRAMES, *({SECOND_METHOD, PREFIXES} & set(manifest.parts))]
     return Model(folder, manifest, {name: open_part(folder, manifest, name) for name in names})

@@ -8,6 +8,7 @@ import numpy as np
 from dragoman.text.conventions import Conventions
 from dragoman.text.corpus import Sentences, Text
 from dragoman.text.numbers import join_spaced_thousands, restyle
+from dragoman.text.prefixes import Prefixes
 from dragoman.text.sentences import split_sentences
 from dragoman.text.slots import is_slot, slot_of
 from dragoman.text.tokenizer import JOINER, bare, detokenize, is_number, is_unspaced, tokenize, with_joiners_of
@@ -26,14 +27,17 @@ class RawText(Frontend):
         conventions: tuple[Conventions, Conventions],
         recaser: Recaser | None,
         usually_lower: np.ndarray,
+        prefixes: Prefixes | None = None,
     ) -> None:
         super().__init__(source, target)
         self.source_style, self.target_style = conventions
         self._recaser, self._usually_lower = recaser, usually_lower
         self._remembered = lru_cache(_REMEMBERED_TOKENS)(self._encode)
+        self._split = prefixes and lru_cache(_REMEMBERED_TOKENS)(prefixes.split)
 
     def tokenize(self, line: str) -> list[str]:
-        return join_spaced_thousands(tokens_of(line, self.source_style))
+        tokens = join_spaced_thousands(tokens_of(line, self.source_style))
+        return [piece for token in tokens for piece in self._split(token)] if self._split else tokens
 
     def tokenize_reference(self, line: str) -> list[str]:
         return [self._plain(token) for token in join_spaced_thousands(tokens_of(line, self.target_style))]

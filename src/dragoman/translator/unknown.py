@@ -5,40 +5,36 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from dragoman.grammar.rules import Candidates, Origin, Rules
 from dragoman.grammar.table import PhraseTable
 from dragoman.oov.frames import Frames
-from dragoman.oov.guess import COPY, LONGEST_WORD, Case, Guess, Method
-from dragoman.oov.methods import METHOD, PAIRS, read_method
+from dragoman.oov.guess import COPY, DROP, NETWORK, Case, Guess, Method
+from dragoman.oov.methods import INDEXES, METHOD, PAIRS, read_method
 from dragoman.oov.pairs import WordPairs
-from dragoman.parallel import Workers
 from dragoman.store.bundle import Bundle
 from dragoman.text.corpus import Sentences, offsets_of
 from dragoman.text.vocabulary import UNKNOWN, Vocabulary
 from dragoman.translator.frontend import Frontend
+from dragoman.translator.unknown_tokens import UnknownToken, find_unknown
 
 FRAMES, SECOND_METHOD = "frames", "character-model"
 # Each score of these rules, with its weight before tuning. Table rules score 0 in all.
 GUESS_WEIGHTS = {
-    "guess-probability": 1.5,
-    "guess-frame": 0.8,
+    "guess-probability": 1.8,
+    "guess-frame": 0.6,
+    "guess-surprise": 0.5,
     "guess-translated": 0.0,
-    "guess-unlisted": 1.0,
+    "guess-unlisted": 0.3,
     "guess-dropped": -4.0,
     "guess-copied-name": 0.5,
     "guess-by-network": 0.0,
 }
 _ON = 3.0  # an indicator's value. Its weight must offset whole words, and tuning moves weights only so fast.
 _LOWEST_LOGPROB = -12.0
+_UNSEEN_COUNT = 0.3
 _MOST_GUESSES = 6
-# Letters. BLEU rewards dropping any hard word, but a reader needs to see that something stood there.
-_LONGEST_DROPPED = 4
-_FRAMES_BY_RANK = np.array([4, 3, 2, 1, 1, 1, 1, 1])  # besides the bare word; a better guess gets more
-# Codes, handles and other tokens with digits or signs in them are only ever copied.
-_IS_WORD = regex.compile(rf"(?=.*\p{{L}})[\p{{L}}\p{{M}}\u200c\u200d'-]{{1,{LONGEST_WORD}}}").fullmatch
-DROPPED = Guess("", 0.0, "drop")
+_FRAMES_BY_RANK = np.array([4, 3, 2, 1])  # besides the bare word; a better guess gets more
 
 
 class Offers(NamedTuple):
@@ -49,25 +45,53 @@ class Offers(NamedTuple):
     unlisted: list[str]  # words that the target vocabulary lacks; their ids follow its own
 
 
+class _Models(NamedTuple):
+    methods: list[Method]
+    frames: Frames
+    surprises: np.ndarray  # by target word, and then for any other: minus the log of its share of the text
+
+
+class _Choices(NamedTuple):
+    """What the search may do with some unknown tokens, one choice a row."""
+
+    guesses: list[Guess]
+    owners: np.ndarray  # the token
+    ranks: np.ndarray
+    is_copy: np.ndarray
+    is_drop: np.ndarray
+
+    @staticmethod
+    def of(by_token: Sequence[list[Guess]]) -> "_Choices":
+        guesses = [guess for found in by_token for guess in found]
+        owners = np.arange(len(by_token)).repeat(list(map(len, by_token)))
+        is_copy, is_drop = (np.array([guess.generator == name for guess in guesses]) for name in (COPY, DROP))
+        return _Choices(guesses, owners, np.arange(len(owners)) - np.searchsorted(owners, owners), is_copy, is_drop)
+
+
 class Guesser:
     """Its models are loaded when the first unknown word comes."""
 
     def __init__(self, parts: Mapping[str, Bundle], table: PhraseTable, target: Vocabulary) -> None:
         self._parts, self._target = parts, target
         self._lock = threading.Lock()
-        self._loaded: tuple[list[Method], Frames] | None = None
+        self._loaded: _Models | None = None
         # A guess is reordered as the average rule is. With no scores, it would be free to go anywhere.
         sample = table.rules.reordering[:: table.rules.size // 2000 + 1].astype(np.float32)
         self._reordering = np.log((np.exp(sample).sum(axis=0) + 1) / (len(sample) + 3))
 
-    def load(self, workers: Workers) -> tuple[list[Method], Frames]:
+    @property
+    def _models(self) -> _Models:
         with self._lock:
             if self._loaded is None:
-                pairs = WordPairs.read(self._parts[PAIRS])
-                bundles = [self._parts[name] for name in (METHOD, SECOND_METHOD) if name in self._parts]
-                self._loaded = (
-                    [read_method(pairs, bundle, workers) for bundle in bundles],
-                    Frames.read(self._parts[FRAMES]),
+                parts, pairs = self._parts, WordPairs.read(self._parts[PAIRS])
+                names = [name for name in (METHOD, SECOND_METHOD) if name in parts]
+                counts = np.full(len(self._target) + 1, _UNSEEN_COUNT)
+                counts[self._target.encode(pairs.targets)] += pairs.frequencies
+                counts[UNKNOWN] = _UNSEEN_COUNT
+                self._loaded = _Models(
+                    [read_method(pairs, parts[name], parts[INDEXES]) for name in names],
+                    Frames.read(parts[FRAMES]),
+                    np.log(counts.sum() / counts),
                 )
             return self._loaded
 
@@ -75,123 +99,78 @@ class Guesser:
         self, candidates: Candidates, frontend: Frontend, sentences: Sequence[list[str]], copies: np.ndarray
     ) -> tuple[Candidates, Offers | None]:
         """Give rules to the words that have none. `copies` is what each position's copy counts as."""
-        positions, keys = _unknown_words(candidates.spans[:, 0] < 0, frontend, sentences, copies)
-        if not positions:
+        unknown = find_unknown(candidates.spans[:, 0] < 0, frontend, sentences, copies)
+        if not unknown:
             return candidates, None
-        groups = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-        words, cases = [key.word for key in groups], np.array([key.case for key in groups], np.uint8)
-        with Workers(1) as alone:  # this may be a thread of the caller's pool, so it must not wait for that
-            methods, frames = self.load(alone)
-        by_method = [method.guess(words, cases, _MOST_GUESSES) for method in methods]
-        choices = [
-            _choices(key, [guess for guesses in found for guess in guesses])
-            for key, *found in zip(groups, *by_method, strict=True)
-        ]
-        rules, offers = self._rules(list(groups), choices, frames, frames.predict(words, cases), candidates.rules)
-        sizes = np.bincount(np.arange(len(choices)).repeat(list(map(len, choices)))[offers.by_rule])
-        offers = offers._replace(by_rule=np.append(np.full(candidates.rules.size, -1), offers.by_rule))
-        return candidates.with_words(
-            rules, offsets_of(sizes), np.array(positions), np.array([groups[key] for key in keys])
-        ), offers
-
-    def _rules(
-        self, keys: list["_Unknown"], choices: list[list[Guess]], frames: Frames, frame_scores: np.ndarray, like: Rules
-    ) -> tuple[Rules, Offers]:
-        guesses = [guess for found in choices for guess in found]
-        offsets = offsets_of(list(map(len, choices)))
-        owners = np.arange(len(keys)).repeat(np.diff(offsets))
-        is_copy, is_drop, by_network = (
-            np.array([guess.generator == name for guess in guesses]) for name in (COPY, "drop", "seq2seq")
+        groups = {token: number for number, token in enumerate(dict.fromkeys(unknown.values()))}
+        words, cases = [token.word for token in groups], np.array([token.case for token in groups], np.uint8)
+        by_method = [method.guess(words, cases, _MOST_GUESSES) for method in self._models.methods]
+        choices = _Choices.of(
+            [
+                token.choices([guess for guesses in found for guess in guesses])
+                for token, *found in zip(groups, *by_method, strict=True)
+            ]
+        )
+        rules, offers = self._rules(list(groups), choices, self._models.frames.predict(words, cases), candidates.rules)
+        offsets = offsets_of(np.bincount(choices.owners[offers.by_rule]))
+        chosen = np.array([groups[token] for token in unknown.values()])
+        return (
+            candidates.with_words(rules, offsets, np.array(list(unknown)), chosen),
+            offers._replace(by_rule=np.append(np.full(candidates.rules.size, -1), offers.by_rule)),
         )
 
-        ids, unlisted = self._target.ids, dict[str, int]()
-        texts = [part for frame in frames.frames for part in frame] + [guess.text for guess in guesses]
-        pieces = Sentences.of(
+    def _rules(
+        self, tokens: list[UnknownToken], choices: _Choices, frame_scores: np.ndarray, like: Rules
+    ) -> tuple[Rules, Offers]:
+        """A rule for each choice, bare and in its likeliest frames."""
+        unlisted: dict[str, int] = {}
+        frames = self._encode([part for frame in self._models.frames.frames for part in frame], unlisted)
+        cores = self._encode([guess.text for guess in choices.guesses], unlisted)
+        cores.words[cores.offsets[:-1][choices.is_copy]] = [token.copy for token in tokens]
+        by_rule, frame = _choose_frames(choices, frame_scores)
+        pieces = np.stack([2 * frame, frames.size + by_rule, 2 * frame + 1], axis=1)
+        framed = Sentences.join([frames, cores]).select(pieces.ravel())
+
+        is_name = np.array([token.case != Case.PLAIN for token in tokens])[choices.owners]
+        by_choice = {
+            "guess-probability": np.maximum([guess.logprob for guess in choices.guesses], _LOWEST_LOGPROB),
+            # The guess and the language model both favour common words. This lets tuning count that once.
+            "guess-surprise": cores.sums(self._models.surprises.take(cores.words, mode="clip")),
+            "guess-translated": _ON * ~(choices.is_copy | choices.is_drop),
+            "guess-unlisted": _ON * cores.sums((cores.words >= len(self._target)) | (cores.words == UNKNOWN)),
+            "guess-dropped": _ON * choices.is_drop,
+            "guess-copied-name": _ON * (choices.is_copy & is_name),
+            "guess-by-network": _ON * np.array([guess.generator == NETWORK for guess in choices.guesses]),
+        }
+        values = {name: column[by_rule] for name, column in by_choice.items()}
+        framing = np.maximum(frame_scores[choices.owners[by_rule], frame], _LOWEST_LOGPROB)
+        values["guess-frame"] = framing * ~choices.is_drop[by_rule]
+        scores = np.zeros((len(by_rule), like.scores.shape[1]), np.float32)
+        scores[:, -len(GUESS_WEIGHTS) :] = np.stack([values[name] for name in GUESS_WEIGHTS], axis=1)
+        rules = Rules(
+            framed.words,
+            np.ones(len(framed.words), np.uint16),
+            framed.offsets[::3].copy(),
+            scores,
+            np.tile(self._reordering, (len(by_rule), 1)),
+            np.where(choices.is_copy[by_rule], Origin.COPIED, Origin.GUESSED).astype(np.uint8),
+        )
+        return rules, Offers(choices.guesses, by_rule, list(unlisted))
+
+    def _encode(self, texts: list[str], unlisted: dict[str, int]) -> Sentences:
+        ids, size = self._target.ids, len(self._target)
+        return Sentences.of(
             [
-                [ids.get(word) or len(self._target) + unlisted.setdefault(word, len(unlisted)) for word in text.split()]
+                [ids.get(word) or size + unlisted.setdefault(word, len(unlisted)) for word in text.split()]
                 for text in texts
             ]
         )
-        first_guess = 2 * len(frames.frames)
-        pieces.words[pieces.offsets[first_guess + np.flatnonzero(is_copy)]] = [key.copy for key in keys]
-
-        ranks = np.arange(len(guesses)) - offsets[owners]
-        counts = 1 + np.minimum(_FRAMES_BY_RANK.take(ranks, mode="clip"), len(frames.frames) - 1) * ~(is_copy | is_drop)
-        by_rule = np.arange(len(guesses)).repeat(counts)
-        frame_order = np.insert(1 + np.argsort(-frame_scores[:, 1:], axis=1, kind="stable"), 0, 0, axis=1)
-        frame = frame_order[owners[by_rule], np.arange(len(by_rule)) - offsets_of(counts)[by_rule]]
-        framed = pieces.select(np.stack([2 * frame, first_guess + by_rule, 2 * frame + 1], axis=1).ravel())
-        words = Sentences(framed.words, framed.offsets[::3].copy())
-        is_unlisted = (words.words >= len(self._target)) | (words.words == UNKNOWN)
-
-        is_name = np.array([key.case != Case.PLAIN for key in keys])[owners]
-        scores = np.zeros((len(by_rule), like.scores.shape[1]), np.float32)
-        scores[:, -len(GUESS_WEIGHTS) :] = np.stack(
-            [
-                np.maximum([guess.logprob for guess in guesses], _LOWEST_LOGPROB)[by_rule],
-                np.maximum(frame_scores[owners[by_rule], frame], _LOWEST_LOGPROB) * ~is_drop[by_rule],
-                _ON * ~(is_copy | is_drop)[by_rule],
-                _ON * words.sums(is_unlisted),
-                _ON * is_drop[by_rule],
-                _ON * (is_copy & is_name)[by_rule],
-                _ON * by_network[by_rule],
-            ],
-            axis=1,
-        )
-        rules = Rules(
-            words.words,
-            np.ones(len(words.words), np.uint16),
-            words.offsets,
-            scores,
-            np.tile(self._reordering, (len(by_rule), 1)),
-            np.where(is_copy[by_rule], Origin.COPIED, Origin.GUESSED).astype(np.uint8),
-        )
-        return rules, Offers(guesses, by_rule, list(unlisted))
 
 
-class _Unknown(NamedTuple):
-    word: str
-    case: Case
-    copy: int
-    may_drop: bool
-
-
-def _unknown_words(
-    has_no_rule: np.ndarray, frontend: Frontend, sentences: Sequence[list[str]], copies: np.ndarray
-) -> tuple[list[int], list[_Unknown]]:
-    positions, keys, start = [], [], 0
-    for tokens in sentences:
-        places = np.flatnonzero(has_no_rule[start : start + len(tokens)]).tolist()
-        first = next((place for place, token in enumerate(tokens) if token[0].isalnum()), 0)
-        for place in places:
-            token = tokens[place]
-            word = frontend.source_word(token)
-            if not _IS_WORD(word) or frontend.protects(token):
-                continue
-            is_unclear = place == first or (token.isupper() and tokens[first].isupper())
-            case = Case.PLAIN if not token[0].isupper() else Case.UNCLEAR if is_unclear else Case.NAME_LIKE
-            is_slight = case == Case.PLAIN and len(word) <= _LONGEST_DROPPED
-            may_drop = is_slight and any(
-                other.isalpha() and not has_no_rule[start + at] for at, other in enumerate(tokens)
-            )
-            positions.append(start + place)
-            keys.append(_Unknown(word, case, int(copies[start + place]), may_drop))
-        start += len(tokens)
-    return positions, keys
-
-
-def _choices(unknown: _Unknown, guesses: list[Guess]) -> list[Guess]:
-    """What the search may do with a word. Exactly one choice is the copy."""
-    copy = next((guess for guess in guesses if guess.generator == COPY), None)
-    others = [guess for guess in guesses if guess.generator != COPY and guess.text != unknown.word]
-    if copy and unknown.case != Case.PLAIN:
-        # The language model prefers any word that it knows to a name, so it gets a say only where the copy is doubtful.
-        others = [guess for guess in others if guess.logprob > copy.logprob]
-    # A word in letters that training never saw has only shortened copies to offer, and is kept as it is.
-    if all(guess.generator == "trimmed copy" for guess in others) and (not copy or unknown.case == Case.PLAIN):
-        others = []
-    return [
-        *others,
-        Guess(unknown.word, copy.logprob if copy else 0.0, COPY),
-        *([DROPPED] if others and unknown.may_drop else []),
-    ]
+def _choose_frames(choices: _Choices, frame_scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The choice and the frame of each rule. Frame 0 is the bare word."""
+    others = np.minimum(_FRAMES_BY_RANK.take(choices.ranks, mode="clip"), frame_scores.shape[1] - 1)
+    counts = 1 + others * ~(choices.is_copy | choices.is_drop)
+    by_rule = np.arange(len(counts)).repeat(counts)
+    ranked = np.insert(1 + np.argsort(-frame_scores[:, 1:], axis=1, kind="stable"), 0, 0, axis=1)
+    return by_rule, ranked[choices.owners[by_rule], np.arange(len(by_rule)) - offsets_of(counts)[by_rule]]

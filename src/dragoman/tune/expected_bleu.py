@@ -1,6 +1,6 @@
-"""The loss: corpus log BLEU, expected under the model's distribution over each sentence's candidates.
+"""The loss: the corpus's objective, expected under the model's distribution over each sentence's candidates.
 
-It is smooth, so nothing is sampled and no restart is needed. Log precision is linearised around the current best
+It is smooth, so nothing is sampled and no restart is needed. The objective is linearised around the current best
 translations, which gives each candidate one gain. Length is kept apart, as a constraint on the whole corpus.
 """
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.jit import float32, kernel, uint64
-from dragoman.tune.bleu import LENGTH, MATCHES, ORDER, REFERENCE_LENGTH, TOTALS
+from dragoman.tune.objective import slopes
 from dragoman.tune.pool import Pool, score
 
 _NEGLIGIBLE = -9.0  # log probability, relative to the best candidate
@@ -17,15 +17,12 @@ _NEGLIGIBLE = -9.0  # log probability, relative to the best candidate
 
 class Outcomes(NamedTuple):
     pool: Pool
-    values: np.ndarray  # float32 (candidate, 2): its share of log precision, and of relative excess length
+    values: np.ndarray  # float32 (candidate, 2): its share of the objective, and of relative excess length
 
 
 def outcomes(pool: Pool, totals: np.ndarray) -> Outcomes:
     """`totals` are the summed statistics of the whole tuning set's current translations."""
-    slopes = np.zeros((2, len(totals)), np.float32)
-    slopes[0, MATCHES], slopes[0, TOTALS] = 1 / ORDER / (totals[MATCHES] + 10), -1 / ORDER / (totals[TOTALS] + 10)
-    slopes[1, LENGTH], slopes[1, REFERENCE_LENGTH] = 1 / totals[REFERENCE_LENGTH], -1 / totals[REFERENCE_LENGTH]
-    return Outcomes(pool, np.ascontiguousarray(np.einsum("cs,vs->cv", pool.statistics, slopes)))
+    return Outcomes(pool, np.ascontiguousarray(np.einsum("cs,vs->cv", pool.statistics, slopes(totals))))
 
 
 def expectations(weights: np.ndarray, shard: Outcomes) -> np.ndarray:

@@ -18,7 +18,8 @@ from dragoman.decode.features.penalties import COPY_PENALTY, WORD_PENALTY
 from dragoman.parallel import Workers
 from dragoman.settings import TuningSettings
 from dragoman.text.corpus import Sentences
-from dragoman.tune.bleu import References, bleu, length_ratio, statistics
+from dragoman.tune.bleu import bleu, length_ratio
+from dragoman.tune.objective import References
 from dragoman.tune.pool import Pool
 
 _POOLS = 8  # few, since every step of the optimiser visits each
@@ -96,5 +97,5 @@ def tune_weights(
 
 def _candidates(decoder: Decoder, references: References, nbest: int, weights: np.ndarray, item: TuningBatch) -> Pool:
     found = decoder.decode(item.batch, weights, nbest)
-    rows = statistics(references, item.first_sentence, found.by_sentence, item.spell(found))
+    rows = references.statistics(item.first_sentence, found.by_sentence, item.spell(found))
     return Pool(found.by_sentence, found.features.astype(np.float32), rows)

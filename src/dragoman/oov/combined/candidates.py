@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from dragoman.oov.combined.proposals import INFLECTED, NONE, RESPELLED, Proposal
 from dragoman.oov.letters import NO_WORD, WordList, by_sound, edges
 from dragoman.oov.pairs import WordPairs
 from dragoman.oov.ranker import NO_FACTOR, Choices, featurize, magnitude
+from dragoman.store.bundle import Arrays, Bundle
 from dragoman.text.corpus import Sentences, characters, offsets_of
 
 _FEATURES = (
@@ -39,13 +41,25 @@ class TargetWords:
     words: WordList
     ends: np.ndarray  # int32 (length - 1, word)
     signatures: np.ndarray  # int64 (word, 2)
-    sources: np.ndarray  # by word: how many source words it translates
 
     @staticmethod
     def of(pairs: WordPairs, words: WordList) -> "TargetWords":
         ends = edges(words.alphabet.decode(words.letters), [-1, -2, -3])
-        sources = np.bincount(pairs.translations, minlength=len(pairs.targets))
-        return TargetWords(pairs, words, ends, describe(pairs.targets).signatures, sources)
+        return TargetWords(pairs, words, ends, describe(pairs.targets).signatures)
+
+    @staticmethod
+    def read(pairs: WordPairs, bundle: Bundle) -> "TargetWords":
+        size = len(pairs.targets)
+        ends, signatures = bundle.array("ends", np.int32, (3, size)), bundle.array("signatures", np.int64, (size, 2))
+        return TargetWords(pairs, WordList.read(bundle, size), ends, signatures)
+
+    def arrays(self) -> Arrays:
+        return {**self.words.arrays(), "ends": self.ends, "signatures": self.signatures}
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """By word: how many source words it translates."""
+        return np.bincount(self.pairs.translations, minlength=len(self.pairs.targets))
 
 
 def collect(query: Query, proposals: Sequence[Proposals], target_words: TargetWords) -> Candidates:

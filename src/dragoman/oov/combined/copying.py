@@ -5,7 +5,7 @@ import numpy as np
 from dragoman.lm.automaton import Automaton, score_words
 from dragoman.oov.combined.proposals import COPIED, NONE, TRIMMED, Proposals, Query
 from dragoman.oov.guess import Case
-from dragoman.oov.letters import Alphabet, edges
+from dragoman.oov.letters import Alphabet, Spelling, edges
 from dragoman.oov.ranker import featurize
 from dragoman.text.corpus import Sentences, characters
 
@@ -23,10 +23,8 @@ _COPY = (
 _NOTHING = ("case", "length", "contrast")
 
 
-def propose_copies(
-    query: Query, spellings: tuple[tuple[Alphabet, Automaton], tuple[Alphabet, Automaton]]
-) -> list[Proposals]:
-    """`spellings` are n-gram models over the letters of source and of target words.
+def propose_copies(query: Query, spellings: tuple[Spelling, Spelling]) -> list[Proposals]:
+    """`spellings` are those of source and of target words.
 
     A derivation that stands for none of the others comes too. It keeps their probabilities honest.
     """

@@ -6,6 +6,7 @@ import numpy as np
 
 from dragoman.jit import kernel
 from dragoman.oov.letters import digest
+from dragoman.store.bundle import Bundle
 from dragoman.text.corpus import Sentences, offsets_of
 
 _WINDOW = 12  # sorted words; relatives stand close together
@@ -21,6 +22,12 @@ class Families(NamedTuple):
     members: np.ndarray
     changes: np.ndarray  # a digest of the two endings; 0 for the word itself
     uses: np.ndarray  # how many words have a relative by the same change
+
+    @staticmethod
+    def read(bundle: Bundle, words: int) -> "Families":
+        members = bundle.indices("members", words)
+        changes, uses = (bundle.array(name, np.int32, members.shape) for name in ("changes", "uses"))
+        return Families(bundle.offsets("offsets", np.int64, len(members), words), members, changes, uses)
 
 
 def find_families(words: Sentences) -> Families:
@@ -38,7 +45,10 @@ def find_families(words: Sentences) -> Families:
     order = np.lexsort((-uses, owners))
     order = order[np.arange(len(order)) - np.searchsorted(owners[order], owners[order]) <= _MOST_RELATIVES]
     return Families(
-        offsets_of(np.bincount(owners[order], minlength=words.size)), members[order], changes[order], uses[order]
+        offsets_of(np.bincount(owners[order], minlength=words.size)),
+        members[order],
+        changes[order],
+        uses[order].astype(np.int32),
     )
 
 

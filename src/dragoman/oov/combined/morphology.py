@@ -10,6 +10,7 @@ from dragoman.oov.combined.proposals import COMPOUND, INFLECTED, RESPELLED, Prop
 from dragoman.oov.letters import NO_WORD, WordList, edges, without_accents
 from dragoman.oov.pairs import WordPairs
 from dragoman.oov.ranker import featurize, magnitude
+from dragoman.store.bundle import Arrays, Bundle, sections
 from dragoman.text.corpus import Sentences, characters, select_ranges
 
 _MOST_TRANSLATIONS = 3  # of one known word
@@ -45,6 +46,15 @@ class Morphology:
     sources: WordList  # without accents
     index: Index
     families: Families
+
+    @staticmethod
+    def read(pairs: WordPairs, bundle: Bundle) -> "Morphology":
+        sources = WordList.read(bundle.section("sources"), len(pairs.sources))
+        index = Index.read(bundle.section("index"), sources)
+        return Morphology(pairs, sources, index, Families.read(bundle.section("families"), len(pairs.targets)))
+
+    def arrays(self) -> Arrays:
+        return sections(sources=self.sources.arrays(), index=self.index.arrays(), families=self.families._asdict())
 
     def propose(self, query: Query) -> list[Proposals]:
         letters = self.sources.alphabet.encode(characters(query.words, without_accents))

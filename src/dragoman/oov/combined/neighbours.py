@@ -9,6 +9,7 @@ from dragoman.counting.trie import ABSENT, ROOT, Trie, child
 from dragoman.jit import float32, helper, kernel, mix
 from dragoman.oov.guess import LONGEST_WORD
 from dragoman.oov.letters import NO_WORD, WordList, digest
+from dragoman.store.bundle import Arrays, Bundle
 from dragoman.text.corpus import Sentences, offsets_of
 
 _SLOTS = 1 << 18  # for letter triples, and for affixes
@@ -53,6 +54,23 @@ class Index(NamedTuple):
     masses: np.ndarray  # float32, by word: the worth of all its triples
     uses: np.ndarray  # int32 (prefix or suffix, affix): how many words are another word with this affix
 
+    @staticmethod
+    def read(bundle: Bundle, words: WordList) -> "Index":
+        worths = bundle.array("worths", np.float32, (_SLOTS,))
+        bundle.require((worths > 0).all(), "a letter triple is worth nothing")  # the search marks words by their sums
+        return Index(
+            words.letters,
+            words.trie,
+            words.word_at,
+            Sentences.read(bundle, words.letters.size, _SLOTS),
+            worths,
+            bundle.array("masses", np.float32, (words.letters.size,)),
+            bundle.array("uses", np.int32, (2, _SLOTS)),
+        )
+
+    def arrays(self) -> Arrays:
+        return {**self.holders._asdict(), "worths": self.worths, "masses": self.masses, "uses": self.uses}
+
 
 def build_index(words: WordList) -> Index:
     letters = words.letters
@@ -61,7 +79,7 @@ def build_index(words: WordList) -> Index:
     sizes = np.bincount(triples, minlength=_SLOTS)
     owners = np.arange(letters.size, dtype=np.int32).repeat(letters.lengths)
     holders = Sentences(owners[sort_rows(triples.reshape(-1, 1))[0]], offsets_of(sizes))
-    worths = np.log((letters.size + 2) / (sizes + 1)).astype(np.float32)
+    worths = np.log(np.maximum((letters.size + 2) / (sizes + 1), 1.001)).astype(np.float32)
     masses = letters.sums(worths[triples]).astype(np.float32)
     index = Index(letters, words.trie, words.word_at, holders, worths, masses, np.zeros((2, _SLOTS), np.int32))
     _count_affixes(index)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from dragoman import progress
-from dragoman.lm.automaton import Automaton
 from dragoman.lm.kneser_ney import build_model
 from dragoman.oov.combined.candidates import Candidates, TargetWords, collect
 from dragoman.oov.combined.copying import propose_copies
@@ -17,11 +16,11 @@ from dragoman.oov.combined.neighbours import build_index
 from dragoman.oov.combined.proposals import COPIED, GENERATORS, NONE, Query
 from dragoman.oov.combined.transliteration import Transliterator
 from dragoman.oov.guess import LONGEST_WORD, Guess
-from dragoman.oov.letters import NO_WORD, Alphabet, WordList, spell, without_accents
+from dragoman.oov.letters import CODE_POINTS, NO_WORD, Alphabet, Spelling, WordList, spell, without_accents
 from dragoman.oov.pairs import WordPairs
 from dragoman.oov.ranker import WEIGHTS, Choices, fit, probabilities
 from dragoman.parallel import Workers
-from dragoman.store.bundle import Arrays, Bundle
+from dragoman.store.bundle import Arrays, Bundle, sections
 from dragoman.text.corpus import characters
 
 _MOST_EXAMPLES = 5000
@@ -36,21 +35,21 @@ class Combined:
     pairs: WordPairs
     morphology: Morphology
     target_words: TargetWords
-    spellings: tuple[tuple[Alphabet, Automaton], tuple[Alphabet, Automaton]]
+    spellings: tuple[Spelling, Spelling]
     transliterator: Transliterator
     weights: np.ndarray
 
     @staticmethod
-    def read(pairs: WordPairs, bundle: Bundle, workers: Workers) -> "Combined":
-        """Only what was learned is stored. The indexes take little longer to build than they would to check."""
-        units = bundle.array("units", np.int32, (None, 1 + WIDEST))
-        bundle.require(units.view(np.uint32).max(initial=0) < 0x110000, "its letters are out of range")
-        offsets = bundle.offsets("offsets", np.int64, len(units))
-        mined = Mined(np.zeros(len(offsets) - 1, np.int32), units, offsets)
-        morphology, target_words = _indexes(pairs, workers)
-        models = _letter_models(target_words, mined, np.empty(0, int), workers)
+    def read(pairs: WordPairs, learned: Bundle, indexes: Bundle) -> "Combined":
+        target_words = TargetWords.read(pairs, indexes.section("targets"))
+        source, target = (Spelling.read(indexes.section(side)) for side in ("source_spelling", "target_spelling"))
         return Combined(
-            pairs, morphology, target_words, *models, bundle.array("weights", np.float16, (WEIGHTS,)).astype(np.float32)
+            pairs,
+            Morphology.read(pairs, indexes.section("morphology")),
+            target_words,
+            (source, target),
+            Transliterator.read(indexes.section("transliterator"), target_words.words, target.automaton),
+            learned.array("weights", np.float16, (WEIGHTS,)).astype(np.float32),
         )
 
     def candidates(self, query: Query) -> Candidates:
@@ -123,6 +122,23 @@ def learn(pairs: WordPairs, seed: int, workers: Workers) -> Arrays:
     return {"units": mined.units, "offsets": mined.offsets, "weights": weights.astype(np.float16)}
 
 
+def index(pairs: WordPairs, learned: Bundle, workers: Workers) -> Arrays:
+    """What guessing looks things up in. `pairs` may hold more than `learn` was given."""
+    units = learned.array("units", np.int32, (None, 1 + WIDEST))
+    learned.require(units.view(np.uint32).max(initial=0) < CODE_POINTS, "its letters are out of range")
+    offsets = learned.offsets("offsets", np.int64, len(units))
+    morphology, target_words = _indexes(pairs, workers)
+    mined = Mined(np.zeros(len(offsets) - 1, np.int32), units, offsets)
+    spellings, transliterator = _letter_models(target_words, mined, np.empty(0, int), workers)
+    return sections(
+        morphology=morphology.arrays(),
+        targets=target_words.arrays(),
+        source_spelling=spellings[0].arrays(),
+        target_spelling=spellings[1].arrays(),
+        transliterator=transliterator.arrays(),
+    )
+
+
 def _examples(translator: Combined, words: np.ndarray) -> tuple[Choices, np.ndarray]:
     """The choices for some known words, and which derivations are right. If no other is, the empty one is."""
     pairs = translator.pairs
@@ -144,7 +160,7 @@ def _indexes(pairs: WordPairs, workers: Workers) -> tuple[Morphology, TargetWord
 
 def _letter_models(
     target_words: TargetWords, mined: Mined, hidden: np.ndarray, workers: Workers
-) -> tuple[tuple[tuple[Alphabet, Automaton], tuple[Alphabet, Automaton]], Transliterator]:
+) -> tuple[tuple[Spelling, Spelling], Transliterator]:
     """Models of spelling and of transliteration, as they would be without the `hidden` source words."""
     pairs, targets = target_words.pairs, target_words.words
     sources = characters(pairs.sources)
@@ -158,4 +174,4 @@ def _letter_models(
     target_model = build_model(seen_targets, _SPELLING_ORDER, len(targets.alphabet), workers).automaton
     rows = np.flatnonzero(~np.isin(mined.sources, hidden))
     transliterator = Transliterator.build(mined, rows, targets, target_model, workers)
-    return ((alphabet, source_model), (targets.alphabet, target_model)), transliterator
+    return (Spelling(alphabet, source_model), Spelling(targets.alphabet, target_model)), transliterator

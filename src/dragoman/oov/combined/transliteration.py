@@ -15,10 +15,12 @@ from dragoman.oov.combined.proposals import TRANSLITERATED, Proposals, Query
 from dragoman.oov.letters import NO_WORD, Alphabet, WordList, by_sound
 from dragoman.oov.ranker import featurize
 from dragoman.parallel import Workers
+from dragoman.store.bundle import Arrays, Bundle
 from dragoman.text.corpus import Sentences, characters, offsets_of, select_ranges
 from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_END, UNKNOWN
 
 _ORDER = 3
+_MARGIN = 3.0  # log10; spellings this far behind the best are not carried on
 _STEP = np.dtype(
     [
         ("score", "f4"),
@@ -95,6 +97,22 @@ class Transliterator:
             alphabet, targets, _Model(options, writes, units, spelling, targets.trie, targets.word_at)
         )
 
+    @staticmethod
+    def read(bundle: Bundle, targets: WordList, spelling: Automaton) -> "Transliterator":
+        alphabet = Alphabet.read(bundle)
+        writes = bundle.indices("writes", min(len(targets.alphabet), spelling.vocabulary_size))
+        bundle.require(len(writes) % WIDEST == 0, "a unit is cut short")
+        writes = writes.reshape(-1, WIDEST)
+        options = bundle.offsets("options", np.int64, len(writes), len(alphabet))
+        units = Automaton.read(bundle, FIRST_WORD + len(writes))
+        return Transliterator(
+            alphabet, targets, _Model(options, writes, units, spelling, targets.trie, targets.word_at)
+        )
+
+    def arrays(self) -> Arrays:
+        units = {"options": self.model.options, "writes": self.model.writes.ravel(), **self.model.units.arrays()}
+        return {**self.alphabet.arrays(), **units}
+
     def propose(self, query: Query) -> list[Proposals]:
         letters = self.alphabet.encode(characters(query.words, by_sound))
         free, listed = self._search(letters, _FREE), self._search(letters, _LISTED)
@@ -162,6 +180,8 @@ def _transliterate(
             )
             for previous in range(previous_size):
                 before = steps[position, previous]
+                if before["score"] < steps[position, 0]["score"] - _MARGIN:
+                    break
                 for unit in range(first, end):
                     node, width, letter_state = before["node"], 0, before["letter_state"]
                     while not is_end and width < WIDEST and model.writes[unit - FIRST_WORD, width] != UNKNOWN:

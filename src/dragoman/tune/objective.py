@@ -1,0 +1,40 @@
+"""What tuning raises: log BLEU plus the log of a letter F-score, with the output as long as the references."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.parallel import Workers
+from dragoman.text.corpus import Sentences
+from dragoman.tune import bleu, letters
+
+_LETTER_COLUMNS = slice(bleu.REFERENCE_LENGTH + 1, None)
+
+
+class References(NamedTuple):
+    words: bleu.References
+    letters: letters.LetterReferences
+
+    @staticmethod
+    def of(rows: Sentences, per_sentence: int, spellings: Sequence[str], workers: Workers) -> "References":
+        """Each sentence has `per_sentence` consecutive rows. `spellings` has the candidates' words too."""
+        return References(
+            bleu.index_references(rows, per_sentence, len(spellings), workers),
+            letters.index_letters(rows, per_sentence, spellings),
+        )
+
+    def statistics(self, first_sentence: int, by_sentence: np.ndarray, candidates: Sentences) -> np.ndarray:
+        """A row for each candidate of some consecutive sentences. It starts with BLEU's columns."""
+        place = first_sentence, by_sentence, candidates
+        return np.hstack([bleu.statistics(self.words, *place), letters.statistics(self.letters, *place)])
+
+
+def slopes(totals: np.ndarray) -> np.ndarray:
+    """How the gain, and the relative excess length, change with each statistic around the corpus's `totals`."""
+    found = np.zeros((2, len(totals)), np.float32)
+    found[0, bleu.MATCHES] = 1 / bleu.ORDER / (totals[bleu.MATCHES] + 10)
+    found[0, bleu.TOTALS] = -1 / bleu.ORDER / (totals[bleu.TOTALS] + 10)
+    found[0, _LETTER_COLUMNS] = letters.log_slopes(totals[_LETTER_COLUMNS])
+    found[1, [bleu.LENGTH, bleu.REFERENCE_LENGTH]] = np.array([1, -1]) / totals[bleu.REFERENCE_LENGTH]
+    return found
