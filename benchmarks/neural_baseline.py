@@ -21,7 +21,7 @@ from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_END, SENTENCE_START, U
 
 JOINS, EPOCHS, SHAPE = 10_000, 50, Shape(layers=2, hidden=500, embedding=500, dropout=0.3)
 # The paper leaves these to the defaults of OpenNMT-py.
-BATCH, LONGEST, GRADIENT_NORM, INITIAL_RANGE = 64, 50, 5.0, 0.1
+BATCH, LONGEST, INITIAL_RANGE = 64, 50, 0.1
 
 
 def learn_pieces(lines):
@@ -60,10 +60,7 @@ def train(network, pairs, dev, options):
         for batch in batches_by_length(usable, lengths, BATCH, random):
             with torch.autocast(device(), torch.bfloat16, enabled=options.bfloat16):
                 losses = network.train().losses([sources[n] for n in batch], [targets[n] for n in batch])
-            optimizer.zero_grad()
-            losses.mean().backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_NORM)
-            optimizer.step()
+            network.descend(losses, optimizer)
         with torch.autocast(device(), torch.bfloat16, enabled=options.bfloat16):
             history.append(perplexity(network, *dev))
         if len(history) > 1 and history[-1] >= history[-2]:

@@ -7,12 +7,14 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from dragoman.align.model import Alignment, align_words
+    from dragoman.classes.model import ClusteredWord, cluster_words
     from dragoman.errors import DragomanError, InputError, ModelError
     from dragoman.evaluation import Evaluation, Score, evaluate, evaluate_hypotheses
     from dragoman.lm.model import LanguageModel, LineScores, Perplexity, build_language_model, load_language_model
     from dragoman.oov.guess import Guess
     from dragoman.oov.model import WordTranslator, load_word_translator, train_word_translator
     from dragoman.oov.scoring import WordEvaluation, evaluate_words
+    from dragoman.osm.readable import Operation, from_operations, to_operations
     from dragoman.settings import SearchSettings, Settings, TuningSettings, read_settings
     from dragoman.text.tokenizer import detokenize, tokenize
     from dragoman.training.moses import import_moses
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Alignment",
+    "ClusteredWord",
     "DragomanError",
     "Evaluation",
     "Guess",
@@ -32,6 +35,7 @@ __all__ = [
     "LineScores",
     "Model",
     "ModelError",
+    "Operation",
     "Perplexity",
     "Score",
     "SearchSettings",
@@ -45,15 +49,18 @@ __all__ = [
     "align_words",
     "build_language_model",
     "build_word_dataset",
+    "cluster_words",
     "detokenize",
     "evaluate",
     "evaluate_hypotheses",
     "evaluate_words",
+    "from_operations",
     "import_moses",
     "load",
     "load_language_model",
     "load_word_translator",
     "read_settings",
+    "to_operations",
     "tokenize",
     "train",
     "train_word_translator",
@@ -63,12 +70,14 @@ __all__ = [
 # Names are imported on first use, so that `dragoman --help` does not wait for Numba.
 _EXPORTS = {
     "align.model": ("Alignment", "align_words"),
+    "classes.model": ("ClusteredWord", "cluster_words"),
     "errors": ("DragomanError", "InputError", "ModelError"),
     "evaluation": ("Evaluation", "Score", "evaluate", "evaluate_hypotheses"),
     "lm.model": ("LanguageModel", "LineScores", "Perplexity", "build_language_model", "load_language_model"),
     "oov.guess": ("Guess",),
     "oov.model": ("WordTranslator", "load_word_translator", "train_word_translator"),
     "oov.scoring": ("WordEvaluation", "evaluate_words"),
+    "osm.readable": ("Operation", "from_operations", "to_operations"),
     "settings": ("SearchSettings", "Settings", "TuningSettings", "read_settings"),
     "text.tokenizer": ("detokenize", "tokenize"),
     "training.moses": ("import_moses",),

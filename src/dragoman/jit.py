@@ -117,6 +117,17 @@ def trailing_zeros(typing_context: Any, bits: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def bit_length(typing_context: Any, bits: Any) -> Any:
+    """The position past the highest set bit."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        width = arguments[0].type
+        return builder.sub(width(width.width), builder.ctlz(arguments[0], cgutils.false_bit))
+
+    return bits(bits), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def count_bits(typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
 from msgspec import Meta
@@ -18,12 +18,15 @@ Symmetrization = Literal[
 Preset = Literal["plain", "default", "best"]
 WordMethod = Literal["edit", "vector", "seq2seq", "combined"]
 NetworkSize = Literal["small", "paper"]
-Technique = Literal["oov"]
+Technique = Literal["oov", "osm", "class-lm", "rule-shape", "sparse", "leave-one-out", "synthetic-phrases"]
+Template = Literal["rules", "word-pairs", "classes", "reordering", "rule-shape"]
+Loss = Literal["expected-bleu", "pairwise"]
 _PRESETS: dict[Preset, set[Technique]] = {"plain": set(), "default": {"oov"}, "best": {"oov"}}
 METRICS = ("bleu", "chrf", "ter")
 LONGEST_ALIGNED = 4_000  # words a side; time and memory grow with the product of the two lengths
 LONGEST_JUMP = 62  # the search keeps the coverage beyond the first gap in one integer
 MOST_OPTIONS = 1_000_000
+MOST_CLASSES = 4_000  # joining them takes time in step with the cube of their number
 
 
 class _Checked(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -54,6 +57,32 @@ class TuningSettings(_Checked, frozen=True):
     held_out: Annotated[int, Meta(ge=0)] = 1000
 
 
+class ClassSettings(_Checked, frozen=True):
+    """How training sorts words into classes."""
+
+    count: Annotated[int, Meta(ge=1, le=MOST_CLASSES)] = 200
+    rare: Annotated[int, Meta(ge=0)] = 1
+    lm_order: Annotated[int, Meta(ge=1, le=9)] = 7
+
+
+class OperationSettings(_Checked, frozen=True):
+    """The operation sequence model."""
+
+    order: Annotated[int, Meta(ge=3, le=9)] = 5
+    over_classes: bool = True
+
+
+class SparseSettings(_Checked, frozen=True):
+    """How sparse features are tuned."""
+
+    templates: tuple[Template, ...] = ("rules", "word-pairs", "classes", "reordering")
+    loss: Loss = "expected-bleu"
+    epochs: Annotated[int, Meta(ge=1, le=100)] = 3
+    bitext_lines: Annotated[int, Meta(ge=0)] = 13_500
+    rate: Annotated[float, Meta(gt=0, le=10)] = 0.1
+    l1: Annotated[float, Meta(ge=0, le=10)] = 0.0001
+
+
 class Settings(_Checked, frozen=True):
     """How a model is trained. It is stored with the model."""
 
@@ -71,14 +100,18 @@ class Settings(_Checked, frozen=True):
     lm_prune: tuple[Annotated[int, Meta(ge=0)], ...] = ()
     search: SearchSettings = SearchSettings()
     tuning: TuningSettings = TuningSettings()
+    classes: ClassSettings = ClassSettings()
+    osm: OperationSettings = OperationSettings()
+    sparse: SparseSettings = SparseSettings()
 
     def __post_init__(self) -> None:
         check_pruning(self.lm_prune, self.lm_order)
         for name in set(self.added) & set(self.without):
             raise InputError(f"'{name}' is given to both --with and --without.")
 
-    def uses(self, technique: Technique) -> bool:
-        return technique in {*_PRESETS[self.preset], *self.added} and technique not in self.without
+    def techniques(self) -> tuple[Technique, ...]:
+        chosen = {*_PRESETS[self.preset], *self.added} - set(self.without)
+        return tuple(name for name in get_args(Technique) if name in chosen)
 
 
 def check_pruning(thresholds: Sequence[int], order: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 from dragoman import __version__
-from dragoman.settings import METRICS, NetworkSize, Preset, Symmetrization, Technique, WordMethod
+from dragoman.settings import METRICS, MOST_CLASSES, NetworkSize, Preset, Symmetrization, Technique, WordMethod
 
 Parser = argparse.ArgumentParser
 AddParser = Callable[..., Parser]
@@ -34,7 +34,20 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"dragoman {__version__}")
     add = parser.add_subparsers(title="commands", metavar="COMMAND", required=True).add_parser
-    for define in (_demo, _train, _translate, _evaluate, _tune, _info, _tokenize, _align, _lm, _oov, _import_moses):
+    for define in (
+        _demo,
+        _train,
+        _translate,
+        _evaluate,
+        _tune,
+        _info,
+        _tokenize,
+        _align,
+        _lm,
+        _cluster,
+        _oov,
+        _import_moses,
+    ):
         define(add)
     return parser
 
@@ -168,6 +181,12 @@ def _lm(add: AddParser) -> None:
     )
     convert.add_argument("model", metavar="LM")
     convert.add_argument("output", metavar="OTHER", help=output_help)
+
+
+def _cluster(add: AddParser) -> None:
+    parser = _command(add, "cluster", "clustering:cluster", "sort words into a Brown hierarchy of classes", *_ALL)
+    parser.add_argument("text", metavar="TEXT", nargs="?", default="-", help="default: standard input")
+    parser.add_argument("--classes", type=int, default=500, metavar="N", help=f"1 to {MOST_CLASSES} (default: 500)")
 
 
 def _oov(add: AddParser) -> None:

@@ -1,19 +1,22 @@
 """From word ids to derivations. A decoder holds no working memory, so threads can share one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.decode.derivations import Derivations, spell_out
-from dragoman.decode.features.dispatcher import feature_names, gather_models
+from dragoman.decode.features.dispatcher import ALL_WEIGHTS, Features, Models, unit_of_score
 from dragoman.decode.kbest import best_paths
 from dragoman.decode.options import rank_options
 from dragoman.decode.phrase_search import search
 from dragoman.grammar.rules import Candidates
 from dragoman.grammar.table import PhraseTable
-from dragoman.lm.automaton import WordModel
 from dragoman.settings import SearchSettings
+from dragoman.sparse.templates import RuleFeatures
+from dragoman.sparse.weights import SparseWeights
 from dragoman.text.corpus import Sentences
 
 # The table is ranked without today's weights, so the search looks this many times further down than it keeps.
@@ -21,22 +24,35 @@ _LOOK_AHEAD = 2
 
 
 class Batch(NamedTuple):
-    """Sentences with their candidate rules. It does not depend on the weights."""
+    """Sentences with their candidate rules. It does not depend on the dense weights."""
 
     offsets: np.ndarray
     candidates: Candidates
+    models: Models
+    indicators: RuleFeatures | None
+
+    def weighed_by(self, weights: SparseWeights) -> "Batch":
+        """The same batch under other sparse weights."""
+        assert self.indicators is not None
+        return self._replace(models=self.models._replace(sparse=weights.sums(self.indicators)))
 
 
 @dataclass(frozen=True)
 class Decoder:
     table: PhraseTable
-    language_model: WordModel
+    features: Features
     settings: SearchSettings
-    other_scores: tuple[str, ...] = ()  # that only rules from outside the table have
+    other_scores: Mapping[str, float]  # that only rules from outside the table have, with their starting weights
+
+    @property
+    def score_names(self) -> list[str]:
+        """The columns of a candidate rule's scores."""
+        return [*self.table.score_names, *self.other_scores]
 
     @property
     def feature_names(self) -> list[str]:
-        return feature_names([*self.table.score_names, *self.other_scores])
+        """In the order of the weight vector."""
+        return [*self.features.starting_weights, *self.score_names]
 
     def look_up(self, sentences: Sentences) -> Candidates:
         """The table's rules. Before the search, every word must be given one of its own."""
@@ -45,9 +61,19 @@ class Decoder:
             rules._replace(scores=np.pad(rules.scores, [(0, 0), (0, len(self.other_scores))])), groups, spans
         )
 
+    def prepare(self, sentences: Sentences, candidates: Candidates) -> Batch:
+        return Batch(sentences.offsets, candidates, *self.features.take_notes(sentences.words, candidates))
+
     def decode(self, batch: Batch, weights: np.ndarray, nbest: int = 1) -> Derivations:
-        models = gather_models(batch.candidates.rules, self.language_model)
-        options = rank_options(batch.candidates, models, weights, self.settings.table_limit)
-        forest = search(models, weights, options, batch.offsets, self.settings)
-        paths, by_sentence = best_paths(forest, models.rules, np.diff(batch.offsets), nbest)
-        return spell_out(forest, paths, by_sentence, models, weights)
+        spread = np.zeros(len(self._is_used))
+        spread[self._is_used] = weights
+        options = rank_options(batch.candidates, batch.models, spread, self.settings.table_limit)
+        forest = search(batch.models, spread, options, batch.offsets, self.settings, unit_of_score(weights))
+        paths, by_sentence = best_paths(forest, batch.models.rules, np.diff(batch.offsets), nbest)
+        found = spell_out(forest, paths, by_sentence, batch.models, spread)
+        return found._replace(features=found.features.compress(self._is_used, axis=1))
+
+    @cached_property
+    def _is_used(self) -> np.ndarray:
+        """Kernels have a fixed place for every feature that a model might have."""
+        return np.isin([*ALL_WEIGHTS, *self.score_names], self.feature_names)

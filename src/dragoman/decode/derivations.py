@@ -6,7 +6,7 @@ import numpy as np
 
 from dragoman.decode.features import dispatcher
 from dragoman.decode.features.dispatcher import STATE_WIDTH, Models
-from dragoman.decode.features.scoring import NO_RULE, Sheet, Step
+from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, cover, orientation_of
 from dragoman.decode.forest import Forest
 from dragoman.jit import int64, kernel, trailing_zeros
 from dragoman.text.corpus import Sentences
@@ -25,6 +25,7 @@ class Derivations(NamedTuple):
     origins: np.ndarray  # uint8
     steps: Sentences  # the rules of each derivation
     starts: np.ndarray  # int32, by step: the first source word that it covers
+    orientations: np.ndarray  # uint8, by step: towards the previous one
 
 
 def spell_out(
@@ -41,6 +42,7 @@ def spell_out(
         np.empty(words, np.uint8),
         steps,
         forest.edges["start"][paths.words],
+        np.empty(len(paths.words), np.uint8),
     )
     _replay(forest.edges, paths, models, weights, np.empty(STATE_WIDTH, np.int64), derivations)
     return derivations
@@ -57,12 +59,17 @@ def _replay(
 ) -> None:
     rules, word = models.rules, 0
     for path in range(len(derivations.features)):
-        sheet, step = Sheet(weights, derivations.features[path]), Step(0, 0, 0, NO_RULE, 0, 0, False)
+        sheet, step = Sheet(weights, derivations.features[path]), Step(0, 0, 0, NO_RULE, 0, 0, False, 0, 0)
         dispatcher.start(models, state)
         for index in range(paths.offsets[path], paths.offsets[path + 1]):
             edge = edges[paths.words[index]]
             rule, start, end = int64(edge["rule"]), int64(edge["start"]), int64(edge["end"])
-            step = Step(step.rule, step.start, step.end, rule, start, end, index + 1 == paths.offsets[path + 1])
+            is_last, coverage = (
+                index + 1 == paths.offsets[path + 1],
+                cover(step.gap, step.covered, step.start, step.end),
+            )
+            step = Step(step.rule, step.start, step.end, rule, start, end, is_last, coverage[0], coverage[1])
+            derivations.orientations[index] = orientation_of(step)
             dispatcher.score_rule(models, sheet, rule)
             dispatcher.score_placement(models, sheet, step)
             dispatcher.extend(models, sheet, step, state, state)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.decode.features.dispatcher import Models, prepare_rule, score_rule
+from dragoman.decode.features.dispatcher import Models, estimate_rule, score_rule
 from dragoman.decode.features.scoring import Sheet
 from dragoman.grammar.rules import Candidates
 from dragoman.jit import float32, kernel
@@ -34,7 +34,7 @@ def _rank(models: Models, weights: np.ndarray, candidates: np.ndarray, options: 
         first, end = options.groups[group], options.groups[group + 1]
         for rule in range(candidates[group], candidates[group + 1]):
             score = score_rule(models, sheet, rule)
-            estimate = float32(score + prepare_rule(models, weights, rule))
+            estimate = float32(score + estimate_rule(models, weights, rule))
             place = min(first + rule - candidates[group], end)
             while place > first and ranked[place - 1]["estimate"] < estimate:
                 if place < end:

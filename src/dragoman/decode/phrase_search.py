@@ -16,7 +16,7 @@ import numpy as np
 from dragoman.decode import heap
 from dragoman.decode.features import dispatcher
 from dragoman.decode.features.dispatcher import STATE_WIDTH, Models
-from dragoman.decode.features.scoring import NO_RULE, Sheet, Step
+from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, cover
 from dragoman.decode.forest import EDGE, NO_EDGE, Forest, insert_edge
 from dragoman.decode.future import Future, estimate_future
 from dragoman.decode.options import Options
@@ -26,7 +26,9 @@ from dragoman.settings import SearchSettings
 _NONE = -1
 _MIXER = 0x2545F4914F6CDD1D
 _COVERAGE = [("covered", "i8"), ("future", "f8"), ("gap", "i4"), ("start", "i4"), ("end", "i4")]
-_HYPOTHESIS = np.dtype([*_COVERAGE, ("rule", "i4"), ("edge", "i4"), ("next", "i4"), ("score", "f8")], align=True)
+_HYPOTHESIS = np.dtype(
+    [*_COVERAGE, ("rule", "i4"), ("edge", "i4"), ("next", "i4"), ("score", "f8"), ("digest", "i8")], align=True
+)
 _CANDIDATE = np.dtype(
     [
         *_COVERAGE,  # as it will be
@@ -68,9 +70,9 @@ class _Task(NamedTuple):
 
 
 def search(
-    models: Models, weights: np.ndarray, options: Options, offsets: np.ndarray, settings: SearchSettings
+    models: Models, weights: np.ndarray, options: Options, offsets: np.ndarray, settings: SearchSettings, unit: float
 ) -> Forest:
-    """Search the sentences that `offsets` cuts from the positions of `options`."""
+    """Search the sentences that `offsets` cuts from the positions of `options`. The margin counts in `unit`s."""
     beam, longest = settings.beam, options.spans.shape[1]
     limit = min(settings.distortion_limit, int(np.diff(offsets).max(initial=0)))
     stacks, room = longest + 1, beam * (longest + limit * min(limit, longest) + 1)
@@ -85,7 +87,7 @@ def search(
     )
     forest = Forest(np.empty(len(options.spans) * beam, EDGE), np.empty(len(offsets) - 1, np.int32))
     future = estimate_future(options, offsets, limit)
-    margin = settings.margin * dispatcher.unit_of_score(weights)
+    margin = settings.margin * unit
     _search(models, weights, options, future, offsets, beam, limit, margin or np.inf, workspace, forest)
     return forest
 
@@ -100,6 +102,8 @@ def _step(task: _Task, hypothesis: np.void, candidate: np.void, is_last: bool) -
         int64(candidate["start"]),
         int64(candidate["end"]),
         is_last,
+        int64(hypothesis["gap"]),
+        hypothesis["covered"],
     )
 
 
@@ -154,35 +158,28 @@ def _open_cubes(task: _Task, workspace: _Workspace, stack: int, best: int) -> No
             if group < 0:
                 continue
             later = stack + length if stack + length < len(workspace.queues) else stack + length - len(workspace.queues)
-            now_covered = covered | ((1 << length) - 1) << (start - gap)
-            closed = trailing_zeros(~now_covered)
+            new_gap, now_covered = cover(gap, covered, start, start + length)
             candidate = workspace.candidates[later, workspace.queues[later]["candidates"]]
-            candidate["gap"], candidate["covered"] = gap + closed, now_covered >> closed
+            candidate["gap"], candidate["covered"] = new_gap, now_covered
             candidate["start"], candidate["end"], candidate["hypothesis"] = start, start + length, best
             candidate["option"] = candidate["first_option"] = task.options.groups[group]
             candidate["last_option"] = task.options.groups[group + 1] - 1
             candidate["future"] = elsewhere + _future_between(task, start + length, run_end)
-            candidate["outlook"] = dispatcher.outlook(
-                task.sheet.weights, start + length, gap + closed, now_covered >> closed
-            )
+            candidate["outlook"] = dispatcher.outlook(task.sheet.weights, start + length, new_gap, now_covered)
             _enqueue(task, workspace, later)
 
 
 @helper
-def _find_like(workspace: _Workspace, index: int, cells: int) -> int:
-    """The slot of the hypothesis that agrees with this one in coverage, end and `cells` of state, or a free slot."""
+def _find_like(workspace: _Workspace, index: int, by_state: bool) -> int:
+    """The slot of the hypothesis that agrees with this one in coverage, end and perhaps state, or a free slot."""
     hypothesis, slots = workspace.hypotheses[index], workspace.slots
     key = (hypothesis["covered"] * _MIXER + hypothesis["gap"]) * _MIXER + hypothesis["end"]
-    for cell in range(cells):
-        key = key * _MIXER + workspace.states[index, cell]
-    slot = home_slot(key, len(slots))
+    slot = home_slot(key + hypothesis["digest"] * by_state, len(slots))
     while slots[slot] != _NONE:
         other = workspace.hypotheses[slots[slot]]
         same = (other["covered"] == hypothesis["covered"]) & (other["gap"] == hypothesis["gap"])
         same &= other["end"] == hypothesis["end"]
-        for cell in range(cells):
-            same &= workspace.states[slots[slot], cell] == workspace.states[index, cell]
-        if same:
+        if same & (not by_state or other["digest"] == hypothesis["digest"]):
             break
         slot = slot + 1 if slot + 1 < len(slots) else 0
     return slot
@@ -204,18 +201,18 @@ def _fill_stack(
         candidate, new = candidates[item], first + count
         tail = hypotheses[candidate["hypothesis"]]
         step = _step(task, tail, candidate, is_last)
-        score = tail["score"] + task.options.ranked[candidate["option"]]["score"] + candidate["placement"]
-        score += dispatcher.extend(
+        score, digest = dispatcher.extend(
             task.models, task.sheet, step, workspace.states[candidate["hypothesis"]], workspace.states[new]
         )
+        score += tail["score"] + task.options.ranked[candidate["option"]]["score"] + candidate["placement"]
         edge = edges[edge_count]
         edge["score"], edge["tail"], edge["rule"] = score, tail["edge"], step.rule
         edge["start"], edge["end"] = step.start, step.end
 
         hypothesis = hypotheses[new]
         hypothesis["gap"], hypothesis["covered"], hypothesis["end"] = candidate["gap"], candidate["covered"], step.end
-        hypothesis["future"], hypothesis["edge"] = candidate["future"], NO_EDGE
-        slot = 0 if is_last else _find_like(workspace, new, STATE_WIDTH)  # finished hypotheses all merge
+        hypothesis["future"], hypothesis["edge"], hypothesis["digest"] = candidate["future"], NO_EDGE, digest
+        slot = 0 if is_last else _find_like(workspace, new, True)  # finished hypotheses all merge
         if workspace.slots[slot] == _NONE:
             workspace.slots[slot] = new
             count += 1
@@ -254,7 +251,7 @@ def _expand_stack(task: _Task, workspace: _Workspace, stack: int, count: int) ->
     groups = 0
     # Hypotheses come roughly best first, so going backwards puts most of them at the head of their chain.
     for index in range(first + count - 1, first - 1, -1):
-        slot = _find_like(workspace, index, 0)
+        slot = _find_like(workspace, index, False)
         before, after = _NONE, slots[slot]
         if after == _NONE:
             workspace.order[groups] = slot

@@ -9,12 +9,16 @@ from dragoman import progress
 from dragoman.counting.runs import Run, count_rows, merge
 from dragoman.counting.trie import Trie, count_ngrams, find_windows
 from dragoman.grammar.extraction import SOURCE, AlignedShard, extract, word_pair_rows
+from dragoman.grammar.forced_search import force
+from dragoman.grammar.leave_one_out import FORCED_WEIGHTS, ForcedReport, retrain
 from dragoman.grammar.lexicon import Lexicon, best_translations, estimate_lexicon
 from dragoman.grammar.scoring import SCORE_WEIGHTS, STEM_WEIGHTS, Phrases, add_up, score_part
 from dragoman.grammar.table import table_arrays
 from dragoman.parallel import Workers
-from dragoman.store.bundle import Arrays
+from dragoman.store.bundle import Arrays, Bundle
 from dragoman.text.corpus import Sentences
+
+TABLE_WEIGHTS = SCORE_WEIGHTS | STEM_WEIGHTS | FORCED_WEIGHTS  # before tuning
 
 
 def build_table(
@@ -24,6 +28,8 @@ def build_table(
     workers: Workers,
     only_for: Sentences | None = None,
     stems: tuple[np.ndarray, np.ndarray] | None = None,
+    *,
+    leave_one_out: bool = False,
 ) -> Arrays:
     """The arrays of a table of phrases with up to `longest` words a side.
 
@@ -44,23 +50,35 @@ def build_table(
             runs.append(run)
             advance()
         parts = merge([*runs, _last_resorts(runs, lexicons[0], vocabulary_sizes[0])], workers)
-        del runs, target_trie
-
+        del runs
+    wanted = np.full(len(sources.steps) + 1, only_for is None)  # the extra place is for ABSENT
+    if only_for is not None:
+        wanted[find_windows(source_trie, only_for, longest)] = True
     with progress.step("Scoring phrases", len(parts)) as advance:
-        totals = add_up(parts, len(targets.steps))
-        if only_for is not None:
-            wanted = np.zeros(len(sources.steps) + 1, bool)  # the extra place is for ABSENT
-            wanted[find_windows(source_trie, only_for, longest)] = True
+        totals = add_up(parts, len(sources.steps), len(targets.steps))
+        if only_for is not None and not leave_one_out:
             parts = workers.map(partial(_rows_of, wanted), parts)
-        rule_counts = np.zeros(len(sources.steps), np.int32)
-        rules = []
+        scored = []
         used_up = (parts.pop(0) for _ in range(len(parts)))  # frees the counts as the rules take their place
-        for nodes, scored in workers.stream(partial(score_part, sources, targets, lexicons, totals), used_up):
-            if len(nodes):
-                rule_counts[nodes[0] : nodes[-1] + 1] = np.bincount(nodes - nodes[0])
-            rules.append(scored)
+        for part in workers.stream(partial(score_part, sources, targets, lexicons, totals), used_up):
+            scored.append(part)
             advance()
-    return table_arrays(source_trie, rule_counts, rules, [*SCORE_WEIGHTS, *(STEM_WEIGHTS if stems else ())], longest)
+    names, report = [*SCORE_WEIGHTS, *(STEM_WEIGHTS if stems else ())], {}
+    if leave_one_out:
+        extracted = sum(part.rules.size for part in scored)
+        decode = partial(force, source_trie, target_trie, longest)
+        scored, derived = retrain(scored, totals, vocabulary_sizes[0] + 1, decode, shards, workers)
+        scored, names = [part.select(wanted[part.sources]) for part in scored], [*names, *FORCED_WEIGHTS]
+        report = {"forced": np.array([sum(shard.source.size for shard in shards), derived, extracted])}
+    rule_counts = np.zeros(len(sources.steps), np.int32)
+    for nodes in (part.sources for part in scored if len(part.sources)):
+        rule_counts[nodes[0] : nodes[-1] + 1] = np.bincount(nodes - nodes[0])
+    return {**table_arrays(source_trie, rule_counts, [part.rules for part in scored], names, longest), **report}
+
+
+def forced_report(table: Bundle) -> ForcedReport:
+    """Of a table that was built with `leave_one_out`."""
+    return ForcedReport(*table.array("forced", np.int64, (3,)).tolist())
 
 
 def _number_phrases(side: Sequence[Sentences], longest: int, words: int, workers: Workers) -> tuple[Trie, Phrases]:

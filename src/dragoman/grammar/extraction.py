@@ -39,14 +39,20 @@ class _Reach(NamedTuple):
 
 def extract(sources: Trie, targets: Trie, longest: int, shard: AlignedShard) -> Run:
     nodes = find_windows(sources, shard.source, longest), find_windows(targets, shard.target, longest)
+    return count_rows(extract_rows(nodes, shard)[0])
+
+
+def extract_rows(nodes: tuple[np.ndarray, np.ndarray], shard: AlignedShard) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each phrase pair, and the offsets of each sentence pair's rows. `nodes` are each side's windows."""
     height, width = (int(side.lengths.max(initial=0)) + 2 for side in (shard.source, shard.target))
     reaches = _Reach(*np.empty((4, height), np.int32)), _Reach(*np.empty((4, width), np.int32))
     grid = np.zeros((height, width), np.bool_)
-    rows = np.empty((2 * longest * len(shard.source.words), 4), np.int32)
-    if (count := _extract(shard, nodes, reaches, grid, rows)) > len(rows):
-        rows = np.empty((count, 4), np.int32)
-        _extract(shard, nodes, reaches, grid, rows)
-    return count_rows(rows[:count])
+    rows, offsets = np.empty((2 * nodes[0].size, 4), np.int32), np.zeros(shard.links.size + 1, np.int64)
+    _extract(shard, nodes, reaches, grid, rows, offsets)
+    if offsets[-1] > len(rows):
+        rows = np.empty((offsets[-1], 4), np.int32)
+        _extract(shard, nodes, reaches, grid, rows, offsets)
+    return rows[: offsets[-1]], offsets
 
 
 def word_pair_rows(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -97,8 +103,9 @@ def _extract(
     reaches: tuple[_Reach, _Reach],
     grid: np.ndarray,
     rows: np.ndarray,
-) -> int:
-    """Write as many rows as fit, and return how many there are. Spans here include both their ends."""
+    offsets: np.ndarray,
+) -> None:
+    """Write as many rows as fit, and the offsets of all. Spans here include both their ends."""
     longest, count = nodes[0].shape[1], 0
     by_source, by_target = reaches
     for pair in range(len(shard.links.offsets) - 1):
@@ -151,4 +158,4 @@ def _extract(
         for link in links:
             grid[(link >> SOURCE_SHIFT) + 1, (link & TARGET_MASK) + 1] = False
         grid[len(source) + 1, len(target) + 1] = False
-    return count
+        offsets[pair + 1] = count

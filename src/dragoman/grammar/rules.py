@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.text.corpus import offsets_of, select_ranges
+from dragoman.text.corpus import Sentences, offsets_of, select_ranges
 
 LONGEST_SOURCE = 16  # one bit of `Rules.links` for each source word
 MONOTONE, SWAP, DISCONTINUOUS = range(3)
@@ -17,6 +17,7 @@ class Origin(IntEnum):
     RULE = 0
     COPIED = 1
     GUESSED = 2
+    INFLECTED = 3
 
 
 class Rules(NamedTuple):
@@ -53,12 +54,29 @@ class Rules(NamedTuple):
         return joined._replace(offsets=offsets_of(joined.offsets))
 
 
+class SourcedRules(NamedTuple):
+    rules: Rules
+    sources: Sentences  # a row for each rule
+
+    @property
+    def targets(self) -> Sentences:
+        return Sentences(self.rules.words, self.rules.offsets)
+
+
 class Candidates(NamedTuple):
     """The rules that apply to some sentences. Spans with the same words share a group of rules."""
 
     rules: Rules  # with float32 scores
     groups: np.ndarray  # int64: group g owns the rules groups[g]:groups[g + 1], at least one
     spans: np.ndarray  # int32 (position, length - 1): a group, or -1
+
+    def with_sources(self, words: np.ndarray) -> SourcedRules:
+        """`words` has the source word of each position. A group that no span has any more gets a word of no meaning."""
+        positions, lasts = np.nonzero(self.spans >= 0)
+        bounds = np.tile([0, 1], (len(self.groups) - 1, 1))
+        bounds[self.spans[positions, lasts]] = np.stack([positions, positions + lasts + 1], axis=1)
+        groups = np.arange(len(bounds)).repeat(np.diff(self.groups))
+        return SourcedRules(self.rules, Sentences(words, bounds.ravel()).select(2 * groups))
 
     def with_copies(self, copies: np.ndarray) -> "Candidates":
         """Let each position that has no rule of its own be copied, as the target word `copies[position]`."""

@@ -25,8 +25,8 @@ SCORE_WEIGHTS = {
 }
 # A rare word has few links of its own, and these borrow those of its other inflections.
 STEM_WEIGHTS = {"source-stems-given-target": 0.3, "target-stems-given-source": 0.2}
-_INVERSE, _INVERSE_LEXICAL, _DIRECT, _DIRECT_LEXICAL, _RARITY, _UNLINKED_SOURCE, _UNLINKED_TARGET = range(7)
-_LEXICAL_COLUMNS = (_INVERSE_LEXICAL, _DIRECT_LEXICAL), (7, 8)  # over words, and over stems
+INVERSE, INVERSE_LEXICAL, DIRECT, DIRECT_LEXICAL, _RARITY, _UNLINKED_SOURCE, _UNLINKED_TARGET = range(7)
+_LEXICAL_COLUMNS = (INVERSE_LEXICAL, DIRECT_LEXICAL), (7, 8)  # over words, and over stems
 # Orders a phrase's rules in the table. It decides only which few dozen the search chooses among.
 _RANKING = np.array([0.3, 0.3, 1.0, 0.3, 0.5, 0.0, 0.0], np.float32)
 _MOST_DISCOUNTED = 0.99  # of a count: nothing is interpolated here, so something must be left
@@ -44,9 +44,24 @@ class Phrases(NamedTuple):
 class Totals(NamedTuple):
     """What scoring one part needs to know about all parts."""
 
+    sources: np.ndarray  # int64, by source node
     targets: np.ndarray  # int64, by target node
     counts_of_counts: np.ndarray  # int64
     orientations: np.ndarray  # int64 (towards previous or next, orientation)
+
+
+class Scored(NamedTuple):
+    """The rules of whole source phrases, best first for each."""
+
+    sources: np.ndarray  # int32, by rule: its nodes
+    targets: np.ndarray
+    counts: np.ndarray  # float32
+    rules: Rules
+
+    def select(self, kept: np.ndarray) -> "Scored":
+        rows, rules = np.flatnonzero(kept), self.rules
+        types = rules.words.dtype.type, rules.links.dtype.type, rules.scores.dtype.type
+        return Scored(self.sources[rows], self.targets[rows], self.counts[rows], rules.select(rows, types))
 
 
 class _Pairs(NamedTuple):
@@ -57,17 +72,19 @@ class _Pairs(NamedTuple):
     orientations: np.ndarray  # float32 (pair, 6)
 
 
-def add_up(parts: Sequence[Run], target_nodes: int) -> Totals:
-    totals = Totals(np.zeros(target_nodes, np.int64), np.zeros(6, np.int64), np.zeros((2, ORIENTATIONS), np.int64))
+def add_up(parts: Sequence[Run], source_nodes: int, target_nodes: int) -> Totals:
+    totals = Totals(
+        np.zeros(source_nodes, np.int64),
+        np.zeros(target_nodes, np.int64),
+        np.zeros(6, np.int64),
+        np.zeros((2, ORIENTATIONS), np.int64),
+    )
     for part in parts:
         _add_up(part, totals)
     return totals
 
 
-def score_part(
-    sources: Phrases, targets: Phrases, lexicons: Sequence[Lexicon], totals: Totals, part: Run
-) -> tuple[np.ndarray, Rules]:
-    """The rules of whole source phrases, best first for each, and the source node of every rule."""
+def score_part(sources: Phrases, targets: Phrases, lexicons: Sequence[Lexicon], totals: Totals, part: Run) -> Scored:
     size = len(part.rows)
     nodes, numbers = np.empty((2, size), np.int32), np.zeros((2, size), np.int64)
     pairs = _Pairs(nodes[0], nodes[1], numbers[0], numbers[1], np.zeros((size, 2 * ORIENTATIONS), np.float32))
@@ -95,15 +112,17 @@ def score_part(
     sizes = np.diff(starts, append=size)
     amounts = np.minimum(discounts(totals.counts_of_counts), _MOST_DISCOUNTED * np.arange(4)).astype(np.float32)
     discounted = counts - amounts[pairs.counts.clip(max=3)]
-    rules.scores[:, _INVERSE] = np.log(discounted / totals.targets[pairs.targets].astype(np.float32))
-    rules.scores[:, _DIRECT] = np.log(discounted / np.add.reduceat(counts, starts).repeat(sizes))
+    rules.scores[:, INVERSE] = np.log(discounted / totals.targets[pairs.targets].astype(np.float32))
+    rules.scores[:, DIRECT] = np.log(discounted / totals.sources[pairs.sources].astype(np.float32))
     rules.scores[:, _RARITY] = -1 / counts
 
     costs = (-1024 * np.einsum("rs,s->r", rules.scores[:, : len(_RANKING)], _RANKING)).astype(np.int32).clip(0)
     order, _ = sort_rows(np.stack([pairs.sources, costs], axis=1))
     kept = order[np.arange(size) - starts.repeat(sizes) < MOST_RULES]
     word_type = np.uint16 if targets.levels[2] <= 2**16 else np.int32
-    return pairs.sources[kept], rules.select(kept, (word_type, np.uint8, np.float16))
+    return Scored(
+        pairs.sources[kept], pairs.targets[kept], counts[kept], rules.select(kept, (word_type, np.uint8, np.float16))
+    )
 
 
 @helper
@@ -119,6 +138,7 @@ def _add_up(part: Run, totals: Totals) -> None:
     for row in range(len(part.rows)):
         prefetch(totals.targets, int64(part.rows[min(row + 16, len(part.rows) - 1), TARGET]))
         details, count = details_of(part.rows, row), part.counts[row]
+        totals.sources[part.rows[row, SOURCE]] += count
         totals.targets[part.rows[row, TARGET]] += count
         totals.orientations[0, details >> 2 & 3] += count
         totals.orientations[1, details & 3] += count

@@ -52,6 +52,9 @@ class Automaton(NamedTuple):
         return Automaton(cells, levels)
 
 
+NO_MODEL = Automaton(np.empty((0, 3), np.int32), np.zeros(1, np.int64))  # fills a place that kernels then skip
+
+
 class WordModel(NamedTuple):
     """An automaton as a caller with a vocabulary of its own sees it."""
 

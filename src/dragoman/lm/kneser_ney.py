@@ -29,20 +29,30 @@ def count_shard(shard: Sentences, order: int) -> Run:
 
 
 def build_model(
-    sentences: Sentences, order: int, vocabulary_size: int, workers: Workers, prune: Sequence[int] = ()
+    sentences: Sentences,
+    order: int,
+    vocabulary_size: int,
+    workers: Workers,
+    prune: Sequence[int] = (),
+    discount: float | None = None,
 ) -> WordModel:
     """Count, estimate and compile. The automaton's ids are those of `sentences`, unless unigrams are pruned."""
     runs = workers.map(partial(count_shard, order=order), sentences.shards())
-    ngrams, kept = estimate(runs, vocabulary_size, workers, prune)
+    ngrams, kept = estimate(runs, vocabulary_size, workers, prune, discount)
     return WordModel(compile_automaton(ngrams, workers), np.where(kept, kept.cumsum() - 1, UNKNOWN).astype(np.int32))
 
 
 def estimate(
-    runs: Sequence[Run], vocabulary_size: int, workers: Workers, prune: Sequence[int] = ()
+    runs: Sequence[Run],
+    vocabulary_size: int,
+    workers: Workers,
+    prune: Sequence[int] = (),
+    discount: float | None = None,
 ) -> tuple[Ngrams, np.ndarray]:
     """Estimate a model from the shards' counts, and say which words it keeps.
 
-    An n-gram is pruned when its count is at most `prune[n - 1]`. The last threshold repeats.
+    An n-gram is pruned when its count is at most `prune[n - 1]`. The last threshold repeats. With a `discount`, the
+    smoothing is plain absolute discounting of raw counts, which suits small vocabularies such as classes.
     """
     counted = build_trie(runs, vocabulary_size, workers)
     order = counted.depth
@@ -59,6 +69,9 @@ def estimate(
     ends = np.append(counted.levels, counted.levels[-1])
 
     def adjust(depth: int) -> np.ndarray:
+        if discount is not None:
+            adjusted[counted.level(depth)] = counted.counts[counted.level(depth)]
+            return np.array([0.0, discount, discount, discount])
         counts_of_counts = np.zeros(6, np.int64)
         _adjust(suffixes, counted.counts, ends[depth], ends[depth + 1], ends[depth + 2], adjusted, counts_of_counts)
         return discounts(counts_of_counts)

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
 
 _PADDING = -1
+_LONGEST_GRADIENT = 5.0
 
 
 class Shape(NamedTuple):
@@ -53,6 +54,12 @@ class Network(nn.Module):  # type: ignore[misc]
         real = expected != _PADDING
         losses = nn.functional.cross_entropy(self.output(torch.stack(steps)[real]), expected[real], reduction="none")
         return losses.new_zeros(real.shape).masked_scatter(real, losses).sum(dim=0)
+
+    def descend(self, losses: Tensor, optimizer: torch.optim.Optimizer) -> None:
+        optimizer.zero_grad()
+        losses.mean().backward()
+        nn.utils.clip_grad_norm_(self.parameters(), _LONGEST_GRADIENT)
+        optimizer.step()
 
     def greedy(self, sources: Sequence[list[int]], longest: int) -> list[tuple[list[int], float]]:
         """For each source, the output that takes the likeliest symbol at each step, and its log probability."""

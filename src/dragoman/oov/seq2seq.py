@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from anyascii import anyascii
 
 from dragoman import progress
 from dragoman.oov.guess import LONGEST_WORD, NETWORK, Guess
@@ -25,11 +26,16 @@ class _Recipe(NamedTuple):
     decay: float  # of the learning rate, after each epoch
     most_epochs: int
     longest_epoch: int  # examples
+    # Of the pairs' weights. In a short run, full weights spend nearly every update on the few commonest words.
+    power: float
+    # Examples of romanising a source word, before the first epoch. A small table alone never teaches attention to
+    # follow the letters.
+    warm_up: int
 
 
 _RECIPES = {
-    "small": _Recipe(Shape(1, 128, 48, 0.1), 64, 6e-3, 0.85, 12, 25_000),
-    "paper": _Recipe(Shape(3, 1024, 1024, 0.3), 128, 1e-4, 1.0, 1000, 2**62),
+    "small": _Recipe(Shape(1, 128, 48, 0.1), 64, 6e-3, 0.85, 10, 25_000, 0.25, 15_000),
+    "paper": _Recipe(Shape(3, 1024, 1024, 0.3), 128, 1e-4, 1.0, 1000, 2**62, 1.0, 0),
 }
 _SHORTEST_EPOCH = 5_000  # examples; over fewer, exact match would stall by chance
 _WORDS_AT_ONCE = 128
@@ -81,6 +87,8 @@ def learn(pairs: WordPairs, dev: Sequence[tuple[str, str]], size: NetworkSize, s
         held_out = random.permutation(np.flatnonzero(pairs.source_counts[pairs.pair_sources] == 1))
         held_out = held_out[: min(_HELD_OUT, len(texts) // 10)]
         dev, weights[held_out] = [texts[pair] for pair in held_out] or texts, 0
+    romanized = [(word, anyascii(word)[:LONGEST_WORD]) for word in pairs.sources if len(word) <= LONGEST_WORD]
+    first_romanized, texts = len(texts), texts + romanized * (recipe.warm_up > 0)
     letters = [Vocabulary(sorted({letter for pair in texts for letter in pair[side]})) for side in range(2)]
     sources, targets = ([letters[side].encode(pair[side]).tolist() for pair in texts] for side in range(2))
     network = Network(len(letters[0]), len(letters[1]), recipe.shape).to(device())
@@ -90,20 +98,24 @@ def learn(pairs: WordPairs, dev: Sequence[tuple[str, str]], size: NetworkSize, s
     )
 
     schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, recipe.decay)
-    lengths = np.array(list(map(len, targets)))
-    epoch_size = min(max(len(texts), _SHORTEST_EPOCH), recipe.longest_epoch)
+    lengths, odds = np.array(list(map(len, targets))), weights**recipe.power
+    epoch_size = min(max(len(odds), _SHORTEST_EPOCH), recipe.longest_epoch)
+
+    def update(batch: np.ndarray) -> None:
+        losses = network.train().losses([sources[pair] for pair in batch], [targets[pair] for pair in batch])
+        network.descend(losses, optimizer)
+
     best_state, best_matches, best_epoch, updates = copy.deepcopy(network.state_dict()), 0, 0, 0
     with progress.step("Training the character model", recipe.most_epochs) as advance:
+        drills = random.integers(first_romanized, len(texts), recipe.warm_up)
+        for batch in batches_by_length(drills, lengths, recipe.batch, random):
+            update(batch)
         for epoch in range(recipe.most_epochs):
             # Drawing pairs by weight gives the weighted loss, with far less noise than scaling each pair's loss.
-            examples = random.choice(len(texts), epoch_size, p=weights / weights.sum())
+            examples = random.choice(len(odds), epoch_size, p=odds / odds.sum())
             batches = list(batches_by_length(examples, lengths, recipe.batch, random))
             for number, batch in enumerate(batches, 1):
-                losses = network.train().losses([sources[pair] for pair in batch], [targets[pair] for pair in batch])
-                optimizer.zero_grad()
-                losses.mean().backward()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-                optimizer.step()
+                update(batch)
                 updates += 1
                 if updates % _CHECK_EVERY == 0 or number == len(batches):
                     network.eval()

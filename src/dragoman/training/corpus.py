@@ -61,9 +61,12 @@ class TrainingCorpus:
         return np.arange(self.pairs, self.pairs + self.entries)
 
     @property
-    def extra_rows(self) -> np.ndarray:
-        """The rows of the target side's extra text."""
-        return np.arange(self.pairs + self.entries, self.target.text.sentences.size)
+    def vocabulary_sizes(self) -> tuple[int, int]:
+        return len(self.source.vocabulary), len(self.target.vocabulary)
+
+    def extra_rows(self, side: Side) -> np.ndarray:
+        """The rows of a side's extra text."""
+        return np.arange(self.pairs + self.entries, side.text.sentences.size)
 
 
 def read_corpus(

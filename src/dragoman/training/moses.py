@@ -10,7 +10,7 @@ import numpy as np
 from dragoman import __version__, progress
 from dragoman.counting.trie import find, trie_of
 from dragoman.decode.features import distortion, language_model, penalties, reordering
-from dragoman.decode.features.dispatcher import feature_names
+from dragoman.decode.features.dispatcher import BASIC_WEIGHTS
 from dragoman.errors import InputError
 from dragoman.formats import moses_ini
 from dragoman.formats.lines import FilePath
@@ -28,7 +28,8 @@ from dragoman.store.folder import describe_part, digest, drafting, require_writa
 from dragoman.text.corpus import Sentences, Text
 from dragoman.text.vocabulary import FIRST_WORD, Vocabulary
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
-from dragoman.translator.model import LANGUAGE_MODEL, TABLE, WORDS, Model
+from dragoman.translator.model import Model
+from dragoman.translator.parts import LANGUAGE_MODEL, TABLE, WORDS
 
 # Which of our six reordering columns a Moses table has, by its direction.
 _DIRECTIONS = {"bidirectional": slice(0, 6), "backward": slice(0, 3), "forward": slice(3, 6)}
@@ -108,7 +109,7 @@ def _weights(config: MosesConfig, score_names: list[str]) -> dict[str, float]:
         "PhrasePenalty": [phrase_penalty],
         "UnknownWordPenalty": [copy_penalty],
     }
-    weights = dict.fromkeys(feature_names(score_names), 0.0)
+    weights = dict.fromkeys([*BASIC_WEIGHTS, *score_names], 0.0)
     for role, feature in config.features.items():
         if len(feature.weights) != len(names[role]):
             raise InputError(

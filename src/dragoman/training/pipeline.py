@@ -7,24 +7,27 @@ import msgspec
 import numpy as np
 
 from dragoman import __version__, progress
-from dragoman.decode.features.dispatcher import STARTING_WEIGHTS
 from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath, Lines
-from dragoman.grammar.scoring import SCORE_WEIGHTS, STEM_WEIGHTS
-from dragoman.oov.methods import METHOD, require_available
+from dragoman.grammar.building import forced_report
+from dragoman.oov.methods import require_available
 from dragoman.parallel import Workers
 from dragoman.settings import Settings
-from dragoman.store.bundle import FORMAT_VERSION, Bundle
+from dragoman.store.bundle import FORMAT_VERSION
 from dragoman.store.folder import describe_part, drafting, require_writable
 from dragoman.text.corpus import Sentences
 from dragoman.text.links import read_links
 from dragoman.training.corpus import TrainingCorpus, read_corpus
 from dragoman.training.selection import Selection
-from dragoman.training.stages import ALIGNMENT, TUNING, Stages, read_tuning
-from dragoman.training.tuning import TuningText, read_tuning_text
+from dragoman.training.stages import ALIGNMENT, Parts, Stages, without_memories
+from dragoman.training.tuning_stages import tune
+from dragoman.training.tuning_text import TuningText, read_tuning_text
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
-from dragoman.translator.model import LANGUAGE_MODEL, TABLE, Model
-from dragoman.translator.unknown import GUESS_WEIGHTS
+from dragoman.translator.model import Model
+from dragoman.translator.parts import TABLE
+from dragoman.tune.tuner import Tuned
+
+_HELD_OUT_PARTS = 10
 
 
 def train(
@@ -64,7 +67,7 @@ def train(
                 tokenized,
                 encoding,
                 workers,
-                split_prefixes=settings.uses("oov"),
+                split_prefixes="oov" in settings.techniques(),
             )
             links = None
             if alignments is not None:
@@ -79,39 +82,33 @@ def train(
 
 def _run_stages(
     stages: Stages, selection: Selection, links: Sentences | None, dev: TuningText | None
-) -> tuple[ModelManifest, dict[str, Bundle]]:
-    corpus, settings = stages.corpus, stages.settings
+) -> tuple[ModelManifest, Parts]:
+    settings = stages.settings
     monolingual = stages.workers.beside(stages.monolingual, selection.text_rows())
     alignment = stages.alignment(selection.table_rows(), links)
     if settings.filter_pairs and links is None:
         selection.drop_misaligned(alignment.array("scores", np.float32))
     parts = {ALIGNMENT: alignment, **monolingual.result()}
 
-    tuning_text = dev if settings.tuning.rounds else None
-    if dev is None and settings.tuning.rounds and len(held_out := selection.hold_out()):
-        tuning_text = TuningText(corpus.source.lines(held_out), [corpus.target.lines(held_out)])
-        hidden = selection.rows_in(tuning_text)
-        parts |= stages.unknown_words(alignment, selection.table_rows(hidden), selection.text_rows(hidden))
-        parts[TUNING] = stages.tuning(
-            {
-                **parts,
-                TABLE: stages.table(alignment, selection.table_rows(hidden), only_for=held_out),
-                LANGUAGE_MODEL: stages.language_model(selection.text_rows(hidden)),
-            },
-            tuning_text,
-        )
-    parts[TABLE] = stages.table(alignment, selection.table_rows())
-    parts |= stages.unknown_words(alignment, selection.table_rows(), selection.text_rows(), parts.get(METHOD))
-    if dev is not None and tuning_text is not None:
-        parts[TUNING] = stages.tuning(parts, tuning_text)
-
-    weights, rounds = read_tuning(parts[TUNING]) if tuning_text else (stages.manifest.weights, ())
+    held_out = selection.hold_out(settings.tuning.held_out if settings.tuning.rounds else 0, _HELD_OUT_PARTS)
+    if dev is None and len(held_out):
+        dev = selection.text_of(held_out)
+        hidden = selection.rows_in(dev)
+        learned = stages.complete(without_memories(parts), selection.rows(hidden), held_out)
+        learned, tuned = tune(stages, selection, learned, dev, hidden)
+        parts = stages.complete(without_memories(learned) | parts, selection.rows())
+    elif dev is not None and settings.tuning.rounds:
+        parts, tuned = tune(stages, selection, stages.complete(parts, selection.rows()), dev, None)
+    else:
+        parts, dev = stages.complete(parts, selection.rows()), None
+        tuned = Tuned(Model(stages.draft.folder, stages.manifest, parts).starting_weights, ())
     manifest = msgspec.structs.replace(
         stages.manifest,
         parts={name: describe_part(part) for name, part in parts.items()},
-        weights=weights,
-        tuning=rounds,
-        training=selection.report(len(tuning_text.source) if tuning_text else 0),
+        weights=tuned.weights,
+        tuning=tuned.rounds,
+        training=selection.report(len(dev.source) if dev else 0),
+        forced=forced_report(parts[TABLE]) if "leave-one-out" in stages.techniques else None,
     )
     return manifest, parts
 
@@ -126,5 +123,6 @@ def _untuned_manifest(corpus: TrainingCorpus, settings: Settings, languages: tup
         languages=languages,
         conventions=(source, target) if source and target else None,
         settings=settings,
-        weights=STARTING_WEIGHTS | SCORE_WEIGHTS | (STEM_WEIGHTS | GUESS_WEIGHTS if settings.uses("oov") else {}),
+        techniques=settings.techniques(),
+        weights={},
     )

@@ -3,6 +3,7 @@
 import zlib
 from enum import IntEnum
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from dragoman.errors import InputError
 from dragoman.settings import Settings
 from dragoman.text.corpus import Text
 from dragoman.training.corpus import TrainingCorpus
-from dragoman.training.tuning import TuningText
+from dragoman.training.tuning_text import TuningText
 from dragoman.translator.manifest import TrainingReport
 
 _FEWEST_UNTRANSLATED_WORDS = 4  # shorter lines, such as names, are often rightly the same
@@ -26,6 +27,11 @@ class _Verdict(IntEnum):
     IN_TUNING_TEXT = 3
     UNTRANSLATED = 4
     MISALIGNED = 5
+
+
+class Rows(NamedTuple):
+    table: np.ndarray  # that teach translation
+    text: np.ndarray  # that teach the target language
 
 
 class Selection:
@@ -67,25 +73,34 @@ class Selection:
 
     def text_rows(self, hidden: np.ndarray | None = None) -> np.ndarray:
         """The rows that teach the target language. A sentence is good for that whatever became of its source."""
-        rows = np.append(np.flatnonzero(self._pairs != _Verdict.UNTRANSLATED), self._corpus.extra_rows)
+        rows = np.append(
+            np.flatnonzero(self._pairs != _Verdict.UNTRANSLATED), self._corpus.extra_rows(self._corpus.target)
+        )
         rows = rows[~self._in_dev[rows] & (self._corpus.target.text.sentences.lengths[rows] > 0)]
         return rows if hidden is None else rows[~hidden[rows]]
+
+    def rows(self, hidden: np.ndarray | None = None) -> Rows:
+        return Rows(self.table_rows(hidden), self.text_rows(hidden))
 
     def drop_misaligned(self, scores: np.ndarray) -> None:
         rows = np.flatnonzero(self._pairs == _Verdict.USED)
         self._pairs[rows[find_misaligned(scores[rows], self._lengths[:, rows].sum(axis=0))]] = _Verdict.MISALIGNED
 
-    def hold_out(self) -> np.ndarray:
-        """Rows to tune on: a tenth of the distinct pairs at most, and none if that is too few."""
-        rows = np.flatnonzero(self._pairs == _Verdict.USED)
+    def hold_out(self, most: int, parts: int, hidden: np.ndarray | None = None) -> np.ndarray:
+        """Rows to tune on: one of so many `parts` of the distinct pairs at most, and none if that is too few."""
+        rows = self.table_rows(hidden)
+        rows = rows[rows < self._corpus.pairs]
         for prints in self._prints:
             rows = np.sort(rows[np.unique(prints[rows], return_index=True)[1]])
-        size = min(self._settings.tuning.held_out, len(rows) // 10)
+        size = min(most, len(rows) // parts)
         if size < _FEWEST_HELD_OUT:
             return rows[:0]
         block = max(1, min(_HELD_OUT_BLOCK, size // 50))
         ranks = np.random.default_rng(self._settings.seed).permutation(len(rows) // block + 1).repeat(block)
         return np.sort(rows[np.argsort(ranks[: len(rows)], kind="stable")[:size]])
+
+    def text_of(self, rows: np.ndarray) -> TuningText:
+        return TuningText(self._corpus.source.lines(rows), [self._corpus.target.lines(rows)])
 
     def report(self, tuning_lines: int) -> TrainingReport:
         counts = np.bincount(self._pairs, minlength=len(_Verdict)).tolist()
@@ -95,7 +110,7 @@ class Selection:
             pairs_read=len(self._pairs),
             pairs_used=counts[_Verdict.USED],
             lexicon_entries=len(self.table_rows()) - counts[_Verdict.USED],
-            target_text_lines=len(self._corpus.extra_rows),
+            target_text_lines=len(self._corpus.extra_rows(self._corpus.target)),
             tuning_lines=tuning_lines,
             empty=counts[_Verdict.EMPTY],
             too_long=counts[_Verdict.TOO_LONG],

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 
-import msgspec
 import numpy as np
 
 from dragoman import __version__, progress
@@ -14,25 +13,46 @@ from dragoman.align.symmetrize import symmetrize
 from dragoman.grammar.building import build_table
 from dragoman.lm.kneser_ney import build_model
 from dragoman.oov.frames import learn_frames
+from dragoman.oov.inflections import learn_inflections
 from dragoman.oov.methods import INDEXES, METHOD, PAIRS, Lessons, has_pytorch, index_method, learn_method
+from dragoman.osm.plan import Lexis
 from dragoman.parallel import Workers
-from dragoman.settings import Settings, WordMethod
-from dragoman.store.bundle import Arrays, Bundle, pack_strings
+from dragoman.settings import Settings, Technique, WordMethod
+from dragoman.store.bundle import Arrays, Bundle, pack_strings, sections
 from dragoman.store.folder import Draft, digest
 from dragoman.text.corpus import Sentences, Text, offsets_of
+from dragoman.text.links import linked_tokens
 from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
 from dragoman.training.corpus import TrainingCorpus
 from dragoman.training.examples import aligned_shards, link_whole_entries, slot_types
-from dragoman.training.tuning import TuningText, tuned_manifest
+from dragoman.training.operations import build_operation_model, find_twins
+from dragoman.training.selection import Rows
+from dragoman.training.word_classes import WordClasses, build_class_model
 from dragoman.training.word_lessons import study_words
 from dragoman.translator.casing import learn_casing, usually_lower
 from dragoman.translator.manifest import ModelManifest
-from dragoman.translator.model import CASING, LANGUAGE_MODEL, PREFIXES, TABLE, WORDS, Model
+from dragoman.translator.parts import (
+    CASING,
+    CLASS_MODEL,
+    INFLECTIONS,
+    LANGUAGE_MODEL,
+    OPERATIONS,
+    PREFIXES,
+    TABLE,
+    WORDS,
+)
 from dragoman.translator.unknown import FRAMES, SECOND_METHOD
-from dragoman.tune.tuner import Round
 
-ALIGNMENT, TUNING = "alignment", "tuning"
-_Tuning = tuple[dict[str, float], tuple[Round, ...]]
+ALIGNMENT, CLASSES = "alignment", "classes"
+# These remember single sentences, so they are built again when some are held out. What the others learn from one set
+# of rows holds for another.
+_MEMORIES = TABLE, LANGUAGE_MODEL, CLASS_MODEL, OPERATIONS, PAIRS, INDEXES
+
+Parts = dict[str, Bundle]
+
+
+def without_memories(parts: Parts) -> Parts:
+    return {name: part for name, part in parts.items() if name not in _MEMORIES}
 
 
 @dataclass(frozen=True)
@@ -46,13 +66,17 @@ class Stages:
     def settings(self) -> Settings:
         return self.manifest.settings
 
+    @property
+    def techniques(self) -> tuple[Technique, ...]:
+        return self.manifest.techniques
+
     def part(self, name: str, build: Callable[[], Arrays], *inputs: object) -> Bundle:
         """`inputs` must hold all that `build` depends on besides the corpus."""
         corpus = self.corpus
         key = digest(__version__, corpus.source.digest, corpus.target.digest, corpus.pairs, corpus.entries, *inputs)
         return self.draft.part(name, key, build)
 
-    def monolingual(self, text_rows: np.ndarray) -> dict[str, Bundle]:
+    def monolingual(self, text_rows: np.ndarray) -> Parts:
         """The parts that need no alignment."""
         parts = {WORDS: self.words(), LANGUAGE_MODEL: self.language_model(text_rows)}
         if prefixes := self.corpus.source.prefixes:
@@ -97,21 +121,103 @@ class Stages:
 
         return self.part(ALIGNMENT, build, rows, *(given or [self.settings.symmetrize]))
 
-    def table(self, alignment: Bundle, rows: np.ndarray, only_for: np.ndarray | None = None) -> Bundle:
-        """The phrases of `rows`, or those of them that the rows `only_for` can use."""
-        corpus, by_stem = self.corpus, self.settings.uses("oov")
+    def complete(self, known: Parts, rows: Rows, only_for: np.ndarray | None = None) -> Parts:
+        """`known`, and all else that the techniques need. With `only_for`, the table serves only those rows."""
+        links = known[ALIGNMENT]
+        over_classes = self.workers.beside(self._monolingual_models, known, rows)
+        parts = {TABLE: self.table(links, rows.table, only_for)}
+        if "oov" in self.techniques:
+            parts |= self.unknown_words(links, rows, known.get(METHOD))
+        if "synthetic-phrases" in self.techniques and INFLECTIONS not in known:
+            parts[INFLECTIONS] = self.inflections(links, rows)
+        parts |= over_classes.result()
+        if "osm" in self.techniques:
+            parts[OPERATIONS] = self.operations(links, rows.table, parts.get(CLASSES))
+        return dict(sorted((known | parts).items()))
+
+    def _monolingual_models(self, known: Parts, rows: Rows) -> Parts:
+        parts = {LANGUAGE_MODEL: known.get(LANGUAGE_MODEL) or self.language_model(rows.text)}
+        osm_over_classes = "osm" in self.techniques and self.settings.osm.over_classes
+        if osm_over_classes or {"class-lm", "rule-shape", "sparse"}.intersection(self.techniques):
+            parts[CLASSES] = known.get(CLASSES) or self.classes(rows)
+        if "class-lm" in self.techniques:
+            parts[CLASS_MODEL] = self.class_model(parts[CLASSES], rows.text)
+        return parts
+
+    def table(self, alignment: Bundle, rows: np.ndarray, only_for: np.ndarray | None) -> Bundle:
+        corpus, longest = self.corpus, self.settings.longest_phrase
+        by_stem, leave_one_out = "oov" in self.techniques, "leave-one-out" in self.techniques
 
         def build() -> Arrays:
             return build_table(
                 aligned_shards(corpus, rows, _links(alignment)),
-                (len(corpus.source.vocabulary), len(corpus.target.vocabulary)),
-                self.settings.longest_phrase,
+                corpus.vocabulary_sizes,
+                longest,
                 self.workers,
                 None if only_for is None else corpus.source.sentences(only_for),
                 (_stems(corpus.source.vocabulary), _stems(corpus.target.vocabulary)) if by_stem else None,
+                leave_one_out=leave_one_out,
             )
 
-        return self.part(TABLE, build, alignment.checksum, rows, only_for, self.settings.longest_phrase, by_stem)
+        return self.part(TABLE, build, alignment.checksum, rows, only_for, longest, by_stem, leave_one_out)
+
+    def classes(self, rows: Rows) -> Bundle:
+        corpus, settings = self.corpus, self.settings.classes
+        source_rows = np.append(rows.table[rows.table < corpus.pairs], corpus.extra_rows(corpus.source))
+
+        def build() -> Arrays:
+            source, target = (
+                WordClasses.learn(side.sentences(some), len(side.vocabulary), settings, self.workers)._asdict()
+                for side, some in ((corpus.source, source_rows), (corpus.target, rows.text))
+            )
+            return sections(source=source, target=target)
+
+        return self.part(CLASSES, build, source_rows, rows.text, settings.count, settings.rare)
+
+    def read_classes(self, classes: Bundle) -> tuple[WordClasses, WordClasses]:
+        source, target = self.corpus.vocabulary_sizes
+        return WordClasses.read(classes.section("source"), source), WordClasses.read(classes.section("target"), target)
+
+    def class_model(self, classes: Bundle, rows: np.ndarray) -> Bundle:
+        order = self.settings.classes.lm_order
+
+        def build() -> Arrays:
+            with progress.step("Building the class model"):
+                text = self.corpus.target.sentences(rows)
+                return build_class_model(text, self.read_classes(classes)[1].classes, order, self.workers)
+
+        return self.part(CLASS_MODEL, build, classes.checksum, rows, order)
+
+    def operations(self, alignment: Bundle, rows: np.ndarray, classes: Bundle | None) -> Bundle:
+        corpus, settings = self.corpus, self.settings.osm
+        classes = classes if settings.over_classes else None
+
+        def build() -> Arrays:
+            with progress.step("Building the operation sequence model"):
+                shards = aligned_shards(corpus, rows, _links(alignment))
+                source, target = (
+                    [side.classes for side in self.read_classes(classes)]
+                    if classes
+                    else [np.zeros(size, np.int32) for size in corpus.vocabulary_sizes]
+                )
+                lexis = Lexis(source, target, find_twins(shards, corpus.source.vocabulary, corpus.target.vocabulary))
+                return build_operation_model(shards, lexis, settings, self.workers)
+
+        return self.part(OPERATIONS, build, alignment.checksum, rows, classes and classes.checksum, settings)
+
+    def inflections(self, alignment: Bundle, rows: Rows) -> Bundle:
+        sides, seed = (self.corpus.source, self.corpus.target), self.settings.seed
+
+        def build() -> Arrays:
+            with progress.step("Learning inflections"):
+                pairs = rows.table[rows.table < self.corpus.pairs]
+                source, target = (side.sentences(pairs) for side in sides)
+                positions, linked = linked_tokens(_links(alignment).select(pairs), source, target)
+                counts = np.bincount(sides[1].sentences(rows.text).words, minlength=len(sides[1].vocabulary))
+                spellings = sides[0].vocabulary.spellings, sides[1].vocabulary.spellings
+                return learn_inflections(spellings, counts, source, positions, target.words[linked], seed)
+
+        return self.part(INFLECTIONS, build, alignment.checksum, *rows, seed)
 
     def language_model(self, rows: np.ndarray) -> Bundle:
         target, order, prune = self.corpus.target, self.settings.lm_order, self.settings.lm_prune
@@ -139,15 +245,11 @@ class Stages:
 
         return self.part(CASING, build, rows)
 
-    def unknown_words(
-        self, alignment: Bundle, rows: np.ndarray, text_rows: np.ndarray, learned: Bundle | None = None
-    ) -> dict[str, Bundle]:
+    def unknown_words(self, alignment: Bundle, rows: Rows, learned: Bundle | None) -> Parts:
         """The parts that translate unknown words. A method `learned` from some pairs holds for more of them."""
         corpus, settings = self.corpus, self.settings
-        if not settings.uses("oov"):
-            return {}
-        inputs = alignment.checksum, rows, text_rows, settings.seed, settings.network_size
-        lessons = cache(partial(study_words, corpus, _links(alignment), rows, text_rows))
+        inputs = alignment.checksum, *rows, settings.seed, settings.network_size
+        lessons = cache(partial(study_words, corpus, _links(alignment), *rows))
 
         def source_text() -> list[list[str]]:
             everything = corpus.source.text.sentences.renumber(corpus.source.words)
@@ -171,14 +273,6 @@ class Stages:
                 parts[SECOND_METHOD] = method(SECOND_METHOD, "seq2seq")
         return parts
 
-    def tuning(self, parts: dict[str, Bundle], text: TuningText) -> Bundle:
-        def build() -> Arrays:
-            model = Model(self.draft.folder, self.manifest, parts)
-            tuned = tuned_manifest(model, text, self.manifest.conventions is None, self.settings.tuning, self.workers)
-            return {"result": pack_strings([msgspec.json.encode((tuned.weights, tuned.tuning)).decode()])}
-
-        return self.part(TUNING, build, [part.checksum for part in parts.values()], text, self.settings)
-
 
 def _stems(vocabulary: Vocabulary) -> np.ndarray:
     """For each word, the first word that starts with the same few letters."""
@@ -190,7 +284,3 @@ def _stems(vocabulary: Vocabulary) -> np.ndarray:
 
 def _links(alignment: Bundle) -> Sentences:
     return Sentences(alignment.array("links", np.int32), alignment.array("offsets", np.int64))
-
-
-def read_tuning(part: Bundle) -> _Tuning:
-    return msgspec.json.decode(part.strings("result")[0], type=_Tuning)

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.decode.decoder import Batch, Decoder
+from dragoman.decode.decoder import Batch
 from dragoman.decode.derivations import Derivations
 from dragoman.grammar.rules import Origin
 from dragoman.oov.guess import COPY, Guess
-from dragoman.text.corpus import Sentences, offsets_of, shard_rows
+from dragoman.text.corpus import Sentences, shard_rows
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.translator.frontend import Frontend, Output
 from dragoman.translator.result import Translation, UnknownWord, WordOrigin
-from dragoman.translator.unknown import Guesser, Offers
+from dragoman.translator.unknown import Offers
 
-_ORIGINS: tuple[WordOrigin, ...] = "rule", "copied", "guessed", "protected"  # each Origin, then one more
+_ORIGINS: tuple[WordOrigin, ...] = "rule", "copied", "guessed", "inflected", "protected"  # each Origin, then one more
 _PROTECTED = len(Origin)
 
 
@@ -34,15 +34,6 @@ def batch_rows(sizes: Sequence[int], most: int) -> list[slice]:
     return shard_rows(np.array(sizes, np.int64) + 1, most=most, least=most // 16)
 
 
-def gather(decoder: Decoder, guesser: Guesser | None, frontend: Frontend, sentences: Sequence[list[str]]) -> Gathered:
-    ids = np.fromiter(chain.from_iterable(map(frontend.encode, chain.from_iterable(sentences))), np.int32)
-    words, copies = Sentences(ids[0::2].copy(), offsets_of(list(map(len, sentences)))), ids[1::2]
-    candidates, offers = decoder.look_up(words), None
-    if guesser:
-        candidates, offers = guesser.offer(candidates, frontend, sentences, copies)
-    return Gathered(Batch(words.offsets, candidates.with_copies(copies)), offers)
-
-
 def source_places(batch: Batch, found: Derivations) -> np.ndarray:
     """For each output word that has a link, the place in the batch of its first source word."""
     words_by_sentence = np.diff(found.output.offsets[found.by_sentence])
@@ -51,7 +42,7 @@ def source_places(batch: Batch, found: Derivations) -> np.ndarray:
 
 def from_source(found: Derivations, slots: np.ndarray) -> np.ndarray:
     """Whether each output word takes its text from the source. `slots` marks the target words that always do."""
-    is_slot = (found.origins == Origin.RULE) & slots.take(found.output.words, mode="clip")
+    is_slot = np.isin(found.origins, [Origin.RULE, Origin.INFLECTED]) & slots.take(found.output.words, mode="clip")
     return ((found.origins == Origin.COPIED) | is_slot) & (found.anchors >= 0)
 
 
@@ -115,7 +106,9 @@ def to_translations(
 def _unknown_steps(gathered: Gathered, found: Derivations) -> dict[int, list[tuple[int, Guess]]]:
     """For each derivation that has any, the position and the fate of its words without a rule in the table."""
     offers, copied = gathered.offers, Guess("", 0.0, COPY)
-    steps = np.flatnonzero(gathered.batch.candidates.rules.origins[found.steps.words] != Origin.RULE)
+    steps = np.flatnonzero(
+        np.isin(gathered.batch.candidates.rules.origins[found.steps.words], [Origin.COPIED, Origin.GUESSED])
+    )
     steps = steps[np.argsort(found.starts[steps], kind="stable")]
     columns = (
         np.searchsorted(found.steps.offsets, steps, side="right") - 1,

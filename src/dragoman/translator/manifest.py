@@ -2,7 +2,8 @@
 
 import msgspec
 
-from dragoman.settings import Settings
+from dragoman.grammar.leave_one_out import ForcedReport
+from dragoman.settings import Settings, Technique
 from dragoman.store.folder import Contents
 from dragoman.text.conventions import Conventions
 from dragoman.tune.tuner import Round
@@ -33,5 +34,7 @@ class ModelManifest(Contents, frozen=True):
     conventions: tuple[Conventions, Conventions] | None
     settings: Settings
     weights: dict[str, float]
+    techniques: tuple[Technique, ...] = ()  # that the settings came to
     tuning: tuple[Round, ...] = ()
     training: TrainingReport | None = None
+    forced: ForcedReport | None = None  # by leave-one-out training

@@ -1,10 +1,11 @@
 """A model, loaded and ready to translate."""
 
+import copy
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,27 +15,30 @@ import numpy as np
 from dragoman.decode.decoder import Decoder
 from dragoman.errors import InputError, ModelError
 from dragoman.formats.lines import FilePath
-from dragoman.grammar.table import PhraseTable
-from dragoman.lm.automaton import WordModel
-from dragoman.oov.methods import INDEXES, METHOD, PAIRS
+from dragoman.grammar.building import TABLE_WEIGHTS
+from dragoman.oov.inflections import Inflections
+from dragoman.oov.methods import METHOD
 from dragoman.parallel import Workers
+from dragoman.sparse.templates import Templates
+from dragoman.sparse.weights import SparseWeights
 from dragoman.store.bundle import Bundle
 from dragoman.store.folder import MANIFEST, open_part, read_manifest
-from dragoman.text.corpus import shard_rows
+from dragoman.text.corpus import Sentences, offsets_of, shard_rows
 from dragoman.text.prefixes import Prefixes
 from dragoman.text.slots import SLOTS
 from dragoman.text.tokenizer import JOINER
 from dragoman.text.vocabulary import Vocabulary
-from dragoman.translator.batches import batch_rows, gather, to_translations
+from dragoman.translator.batches import Gathered, batch_rows, to_translations
 from dragoman.translator.casing import Recaser
 from dragoman.translator.foreign import ForeignText
 from dragoman.translator.frontend import Frontend
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
+from dragoman.translator.parts import CASING, INFLECTIONS, PREFIXES, WORDS, needed_parts, read_decoder
 from dragoman.translator.raw_text import RawText
 from dragoman.translator.result import Translation, join_sentences
-from dragoman.translator.unknown import FRAMES, GUESS_WEIGHTS, SECOND_METHOD, Guesser
+from dragoman.translator.synthetic import add_inflections
+from dragoman.translator.unknown import Guesser
 
-WORDS, TABLE, LANGUAGE_MODEL, CASING, PREFIXES = "words", "table", "language-model", "casing", "prefixes"
 MOST_NBEST = 10_000
 _BATCH_WORDS = 2000  # at the default beam; wider searches take fewer
 _CHARACTERS_A_WORD = 6
@@ -48,16 +52,10 @@ class Model:
         self.path, self.manifest, self._parts = path, manifest, parts
         self.source = Vocabulary(parts[WORDS].strings("source"))
         self.target = Vocabulary(parts[WORDS].strings("target"))
-        table = PhraseTable.read(parts[TABLE], len(self.source), len(self.target))
-        self.guesser = Guesser(parts, table, self.target) if manifest.settings.uses("oov") else None
-        language_model = WordModel.read(parts[LANGUAGE_MODEL], len(self.target))
-        self.decoder = Decoder(
-            table, language_model, manifest.settings.search, tuple(GUESS_WEIGHTS if self.guesser else ())
-        )
-        if list(manifest.weights) != self.decoder.feature_names:
-            raise ModelError(
-                f"{path / MANIFEST} must give these weights, in order: {', '.join(self.decoder.feature_names)}."
-            )
+        sizes = len(self.source), len(self.target)
+        self.decoder = read_decoder(parts, manifest.settings, *sizes)
+        self._guesser = Guesser(parts, self.decoder.table, self.target) if METHOD in parts else None
+        self._inflections = Inflections.read(parts[INFLECTIONS], *sizes) if INFLECTIONS in parts else None
 
     def translate(self, text: str, *, tokenized: bool = False, beam: int | None = None) -> Translation:
         """Translate a sentence, a paragraph or several lines. Line breaks are kept."""
@@ -103,17 +101,41 @@ class Model:
 
     def info(self) -> dict[str, Any]:
         """What the model holds and how it was made, as plain data."""
-        described = msgspec.to_builtins(self.manifest)
+        described, sparse = msgspec.to_builtins(self.manifest), self.decoder.features.sparse
         del described["parts"], described["conventions"]
         return {
             "rules": self.decoder.table.rules.size,
-            "features": sum(weight != 0 for weight in self.manifest.weights.values()),
+            "features": sum(weight != 0 for weight in self.manifest.weights.values())
+            + (sparse[1].size if sparse else 0),
             "source_words": len(self.source.words),
             "target_words": len(self.target.words),
-            "language_model_order": self.decoder.language_model.automaton.order,
+            "language_model_order": self.decoder.features.words.automaton.order,
             "bytes": sum(part.size for part in self._parts.values()),
             **described,
         }
+
+    def gather(self, frontend: Frontend, sentences: Sequence[list[str]]) -> Gathered:
+        """All the rules that the search may use on some tokenised sentences."""
+        ids = np.fromiter(chain.from_iterable(map(frontend.encode, chain.from_iterable(sentences))), np.int32)
+        words, copies = Sentences(ids[0::2].copy(), offsets_of(list(map(len, sentences)))), ids[1::2]
+        candidates, offers = self.decoder.look_up(words), None
+        if self._inflections:
+            candidates = add_inflections(self._inflections, words, candidates, len(self.decoder.table.score_names))
+        if self._guesser:
+            candidates, offers = self._guesser.offer(candidates, frontend, sentences, copies)
+        return Gathered(self.decoder.prepare(words, candidates.with_copies(copies)), offers)
+
+    def with_sparse(self, templates: Templates, weights: SparseWeights) -> "Model":
+        """For tuning: the same model with these sparse features."""
+        model = copy.copy(self)
+        model.decoder = replace(self.decoder, features=replace(self.decoder.features, sparse=(templates, weights)))
+        return model
+
+    @property
+    def starting_weights(self) -> dict[str, float]:
+        """Of a trained model, before tuning."""
+        table = {name: TABLE_WEIGHTS[name] for name in self.decoder.table.score_names}
+        return {**self.decoder.features.starting_weights, **table, **self.decoder.other_scores}
 
     def frontend(self, tokenized: bool) -> Frontend:
         return Frontend(self.source, self.target) if tokenized else self._raw_frontend
@@ -154,7 +176,7 @@ class Model:
         translated: list[list[Translation]] = []
         most = 2 * _batch_words(decoder, nbest)  # so only a very long line is cut again
         for rows in shard_rows(np.array(list(map(len, sentences))), most=most, least=most):
-            gathered = gather(decoder, self.guesser, frontend, sentences[rows])
+            gathered = self.gather(frontend, sentences[rows])
             found = decoder.decode(gathered.batch, weights, nbest)
             translated += to_translations(frontend, sentences[rows], gathered, found, self.slots, self.manifest.weights)
         results, pending = [], iter(translated)
@@ -173,7 +195,7 @@ def load(path: FilePath) -> Model:
     """Open a model folder. Its arrays are mapped, checked, and never executed."""
     folder = Path(path)
     manifest = read_manifest(folder, ModelManifest, TRANSLATOR)
-    names = [WORDS, TABLE, LANGUAGE_MODEL, *([CASING] if manifest.conventions else [])]
-    if manifest.settings.uses("oov"):
-        names += [PAIRS, METHOD, INDEXES, FRAMES, *({SECOND_METHOD, PREFIXES} & set(manifest.parts))]
-    return Model(folder, manifest, {name: open_part(folder, manifest, name) for name in names})
+    model = Model(folder, manifest, {name: open_part(folder, manifest, name) for name in needed_parts(manifest)})
+    if list(manifest.weights) != (names := model.decoder.feature_names):
+        raise ModelError(f"{folder / MANIFEST} must give these weights, in order: {', '.join(names)}.")
+    return model

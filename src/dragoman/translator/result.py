@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
-# A word comes from a rule of the table, is an unknown word copied, is a guess at an unknown word, or is a number,
-# address or placeholder kept.
-WordOrigin = Literal["rule", "copied", "guessed", "protected"]
+# A word comes from a rule of the table, is an unknown word copied, is a guess at an unknown word, comes from a rule
+# in an inflection that the table lacks, or is a number, address or placeholder kept.
+WordOrigin = Literal["rule", "copied", "guessed", "inflected", "protected"]
 
 
 @dataclass(frozen=True, slots=True)

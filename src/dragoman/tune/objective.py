@@ -9,6 +9,9 @@ from dragoman.parallel import Workers
 from dragoman.text.corpus import Sentences
 from dragoman.tune import bleu, letters
 
+_COST_OF_WRONG_LENGTH = 5.0
+# The brevity penalty has slope 1 on one side of the right length and 0 on the other.
+_BREVITY_SLOPE = 0.5
 _LETTER_COLUMNS = slice(bleu.REFERENCE_LENGTH + 1, None)
 
 
@@ -38,3 +41,10 @@ def slopes(totals: np.ndarray) -> np.ndarray:
     found[0, _LETTER_COLUMNS] = letters.log_slopes(totals[_LETTER_COLUMNS])
     found[1, [bleu.LENGTH, bleu.REFERENCE_LENGTH]] = np.array([1, -1]) / totals[bleu.REFERENCE_LENGTH]
     return found
+
+
+def length_price(excess: float) -> tuple[float, float]:
+    """What a relative excess of length adds to the objective, and the slope of that."""
+    return (
+        _BREVITY_SLOPE - _COST_OF_WRONG_LENGTH * excess
+    ) * excess, _BREVITY_SLOPE - 2 * _COST_OF_WRONG_LENGTH * excess

@@ -9,14 +9,12 @@ from scipy.optimize import minimize
 from dragoman.parallel import Workers
 from dragoman.tune.bleu import length_ratio
 from dragoman.tune.expected_bleu import expectations, outcomes
+from dragoman.tune.objective import length_price
 from dragoman.tune.pool import Pool
 
 # Costs in log BLEU. Candidates say little about weights far from those that found them, so moving costs something.
 _COST_OF_MOVING = 0.01
 _COST_OF_SIZE = 0.0005
-_COST_OF_WRONG_LENGTH = 5.0
-# The brevity penalty has slope 1 on one side of the right length and 0 on the other.
-_BREVITY_SLOPE = 0.5
 _MOST_EVALUATIONS = 25
 _LENGTH_STEPS = 0.25 / 2 ** np.arange(7)
 
@@ -32,9 +30,10 @@ def improve(
     def loss(vector: np.ndarray) -> tuple[float, np.ndarray]:
         gain, excess = np.sum(workers.map(partial(expectations, vector), shards), axis=0)
         moved, size = vector - weights, vector * free
-        value = -gain[-1] - _BREVITY_SLOPE * excess[-1] + _COST_OF_WRONG_LENGTH * excess[-1] ** 2
+        worth, slope = length_price(excess[-1])
+        value = -gain[-1] - worth
         value += _COST_OF_MOVING * (moved**2).sum() + _COST_OF_SIZE * (size**2).sum()
-        gradient = (-gain + (2 * _COST_OF_WRONG_LENGTH * excess[-1] - _BREVITY_SLOPE) * excess)[:-1]
+        gradient = -(gain + slope * excess)[:-1]
         gradient += 2 * _COST_OF_MOVING * moved + 2 * _COST_OF_SIZE * size
         return value, gradient * free
 

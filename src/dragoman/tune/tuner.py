@@ -42,16 +42,30 @@ class Round(msgspec.Struct, frozen=True):
     length_ratio: float
 
 
+class TuningSet(NamedTuple):
+    batches: Sequence[TuningBatch]
+    references: References
+
+
+class Tuned(NamedTuple):
+    weights: dict[str, float]
+    rounds: tuple[Round, ...]  # that led to them
+
+
+def score_weights(decoder: Decoder, weights: Mapping[str, float], text: TuningSet, workers: Workers) -> Round:
+    vector = np.array(list(weights.values()))
+    return _round(workers.map(partial(_candidates, decoder, text.references, 1, vector), text.batches))
+
+
 def tune_weights(
     decoder: Decoder,
     weights: Mapping[str, float],
-    batches: Sequence[TuningBatch],
-    references: References,
+    text: TuningSet,
     settings: TuningSettings,
     seed: int,
     workers: Workers,
-) -> tuple[dict[str, float], list[Round]]:
-    """Return the tuned weights, and the rounds that led to them."""
+) -> Tuned:
+    batches, references = text
     free = np.array([name != COPY_PENALTY for name in weights])
     word_penalty = list(weights).index(WORD_PENALTY)
     scout = replace(decoder, settings=decoder.settings.changed(beam=min(_SCOUT_BEAM, decoder.settings.beam)))
@@ -62,8 +76,7 @@ def tune_weights(
         """Translate each batch with its own weights, and keep the candidates."""
         found = workers.map(partial(_candidates, searcher, references, nbest), vectors, batches)
         unmerged.append(workers.map(Pool.join, [found[group] for group in groups]))
-        totals = np.sum([pool.first() for pool in unmerged[-1]], axis=0)
-        return Round(round(bleu(totals), 2), round(length_ratio(totals), 3))
+        return _round(unmerged[-1])
 
     # The noise and the optimiser's costs assume weights of the usual size.
     vector = np.array(list(weights.values()))
@@ -92,7 +105,12 @@ def tune_weights(
     # Later rounds know more, and which of them scores best is mostly luck. So the last wins unless it is clearly worse.
     good_enough = _CLEARLY_WORSE * max(round_.bleu for round_ in rounds)
     chosen = max(index for index, round_ in enumerate(rounds) if round_.bleu >= good_enough)
-    return dict(zip(weights, vectors[chosen].tolist(), strict=True)), rounds[: chosen + 1]
+    return Tuned(dict(zip(weights, vectors[chosen].tolist(), strict=True)), tuple(rounds[: chosen + 1]))
+
+
+def _round(pools: Sequence[Pool]) -> Round:
+    totals = np.sum([pool.first() for pool in pools], axis=0)
+    return Round(round(bleu(totals), 2), round(length_ratio(totals), 3))
 
 
 def _candidates(decoder: Decoder, references: References, nbest: int, weights: np.ndarray, item: TuningBatch) -> Pool:

@@ -2,26 +2,42 @@
 
 A feature has up to three parts. The rule part is scored once, when options are gathered. The placement part is cheap
 and orders the queue. The state part is costly and runs only when a candidate leaves the queue. A feature that reads
-the past keeps it in cells of the state row, and hypotheses merge only if their rows are equal.
+the past keeps it in cells of the state row, and hypotheses merge only if their rows are equal. A feature that a model
+lacks has no notes, and is skipped.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.decode.features import distortion, language_model, penalties, reordering, table_scores
+from dragoman.decode.features import (
+    class_model,
+    distortion,
+    language_model,
+    operation_sequence,
+    penalties,
+    reordering,
+    sparse,
+    table_scores,
+)
 from dragoman.decode.features.scoring import Sheet, Step
-from dragoman.grammar.rules import Rules
+from dragoman.grammar.rules import Candidates, Rules
 from dragoman.jit import helper
 from dragoman.lm.automaton import WordModel, expect, start_state
+from dragoman.sparse.templates import RuleFeatures, Templates, featurize
+from dragoman.sparse.weights import SparseWeights
 
-_WEIGHTS = language_model.WEIGHTS, distortion.WEIGHTS, reordering.WEIGHTS, penalties.WEIGHTS
-_LANGUAGE_MODEL, _DISTORTION, _REORDERING, _PENALTIES, _TABLE = accumulate(map(len, _WEIGHTS), initial=0)
-STARTING_WEIGHTS = {name: weight for weights in _WEIGHTS for name, weight in weights.items()}
-STATE_WIDTH = 2
-_LANGUAGE_MODEL_CELL, _REORDERING_CELL = range(STATE_WIDTH)
+_BASIC = language_model, distortion, reordering, penalties
+_WEIGHTS = [feature.WEIGHTS for feature in (*_BASIC, class_model, operation_sequence, sparse)]
+_FIRSTS = list(accumulate(map(len, _WEIGHTS), initial=0))
+_LANGUAGE_MODEL, _DISTORTION, _REORDERING, _PENALTIES, _CLASSES, _OPERATIONS, _SPARSE, _TABLE = _FIRSTS
+ALL_WEIGHTS = {name: weight for weights in _WEIGHTS for name, weight in weights.items()}
+BASIC_WEIGHTS = {name: weight for feature in _BASIC for name, weight in feature.WEIGHTS.items()}
+_LANGUAGE_MODEL_CELL, _CLASS_CELL, _OPERATION_CELLS = range(3)
+STATE_WIDTH = _OPERATION_CELLS + operation_sequence.CELLS
+_MIXER = 0x2545F4914F6CDD1D
 
 
 class Models(NamedTuple):
@@ -29,11 +45,44 @@ class Models(NamedTuple):
 
     rules: Rules
     language_model: language_model.Notes
+    classes: class_model.Notes
+    operations: operation_sequence.Notes
+    sparse: np.ndarray  # float32 (rule, column): the sums of its sparse weights
 
 
-def feature_names(table_score_names: Sequence[str]) -> list[str]:
-    """Every feature, in the order of the weight vector."""
-    return [*STARTING_WEIGHTS, *table_score_names]
+@dataclass(frozen=True)
+class Features:
+    """The models behind the features."""
+
+    words: WordModel
+    classes: class_model.ClassModel | None = None
+    operations: operation_sequence.OperationModel | None = None
+    sparse: tuple[Templates, SparseWeights] | None = None
+
+    @property
+    def starting_weights(self) -> dict[str, float]:
+        """Of the features in use, in the order of ALL_WEIGHTS."""
+        optional = (self.classes, class_model), (self.operations, operation_sequence), (self.sparse, sparse)
+        weights = BASIC_WEIGHTS | {name: w for model, module in optional if model for name, w in module.WEIGHTS.items()}
+        if self.operations and len(self.operations.levels) == 1:
+            del weights[operation_sequence.OVER_CLASSES]
+        return weights
+
+    def take_notes(self, words: np.ndarray, candidates: Candidates) -> tuple[Models, RuleFeatures | None]:
+        """What holds for a batch under any dense weights, and its rules' sparse features. `words` are its source's."""
+        rules = candidates.rules
+        sourced = candidates.with_sources(words) if self.operations or self.sparse else None
+        indicators = featurize(self.sparse[0], sourced) if self.sparse and sourced else None
+        models = Models(
+            rules,
+            language_model.take_notes(self.words, rules),
+            class_model.take_notes(self.classes, rules) if self.classes else class_model.NO_NOTES,
+            operation_sequence.take_notes(self.operations, sourced)
+            if self.operations and sourced
+            else operation_sequence.NO_NOTES,
+            self.sparse[1].sums(indicators) if self.sparse and indicators else sparse.NO_NOTES,
+        )
+        return models, indicators
 
 
 def unit_of_score(weights: np.ndarray) -> float:
@@ -41,25 +90,34 @@ def unit_of_score(weights: np.ndarray) -> float:
     return float(max(abs(weights[_LANGUAGE_MODEL]), 2 * np.median(np.abs(weights))))
 
 
-def gather_models(rules: Rules, words: WordModel) -> Models:
-    return Models(rules, language_model.make_notes(words, rules))
-
-
 @helper
-def prepare_rule(models: Models, weights: np.ndarray, rule: int) -> float:
-    """Take notes on a rule, once. Return a guess at what the state parts will score for it."""
-    return weights[_LANGUAGE_MODEL] * language_model.prepare_rule(models.language_model, models.rules, rule)
+def estimate_rule(models: Models, weights: np.ndarray, rule: int) -> float:
+    """A guess at what the state parts will score for a rule."""
+    estimate = weights[_LANGUAGE_MODEL] * models.language_model.estimates[rule]
+    if len(models.classes.emissions):
+        estimate += weights[_CLASSES + class_model.TRANSITIONS] * models.classes.transitions.estimates[rule]
+    if len(models.operations.estimates):
+        estimate += operation_sequence.estimate_rule(models.operations, weights, _OPERATIONS, rule)
+    return estimate
 
 
 @helper
 def score_rule(models: Models, sheet: Sheet, rule: int) -> float:
     score = penalties.score_rule(models.rules, sheet, _PENALTIES, rule)
+    if len(models.classes.emissions):
+        score += class_model.score_rule(models.classes, sheet, _CLASSES, rule)
+    if len(models.operations.estimates):
+        score += operation_sequence.score_rule(models.operations, sheet, _OPERATIONS, rule)
+    if len(models.sparse):
+        score += sparse.score_rule(models.sparse, sheet, _SPARSE, rule)
     return score + table_scores.score_rule(models.rules, sheet, _TABLE, rule)
 
 
 @helper
 def score_placement(models: Models, sheet: Sheet, step: Step) -> float:
     score = distortion.score_placement(sheet, _DISTORTION, step)
+    if len(models.sparse):
+        score += sparse.score_placement(models.sparse, sheet, _SPARSE, step)
     return score + reordering.score_placement(models.rules, sheet, _REORDERING, step)
 
 
@@ -71,15 +129,32 @@ def outlook(weights: np.ndarray, end: int, gap: int, covered: int) -> float:
 
 @helper
 def start(models: Models, state: np.ndarray) -> None:
-    state[_LANGUAGE_MODEL_CELL], state[_REORDERING_CELL] = start_state(models.language_model.automaton), 0
+    state[_LANGUAGE_MODEL_CELL] = start_state(models.language_model.automaton)
+    if len(models.classes.emissions):
+        state[_CLASS_CELL] = start_state(models.classes.transitions.automaton)
+    if len(models.operations.estimates):
+        operation_sequence.start(models.operations, state[_OPERATION_CELLS:])
 
 
 @helper
-def extend(models: Models, sheet: Sheet, step: Step, before: np.ndarray, after: np.ndarray) -> float:
-    """Score the state parts, and write the new state row. `after` may be `before`."""
+def extend(models: Models, sheet: Sheet, step: Step, before: np.ndarray, after: np.ndarray) -> tuple[float, int]:
+    """Score the state parts and write the new state row, which may be `before`. Return a 64-bit digest of it too."""
     score, after[_LANGUAGE_MODEL_CELL] = language_model.extend(
         models.language_model, models.rules, sheet, _LANGUAGE_MODEL, step, before[_LANGUAGE_MODEL_CELL]
     )
-    after[_REORDERING_CELL] = reordering.state_after(models.rules, step)
     expect(models.language_model.automaton, after[_LANGUAGE_MODEL_CELL])
-    return score
+    digest = after[_LANGUAGE_MODEL_CELL] * _MIXER + reordering.state_after(models.rules, step)
+    if len(models.classes.emissions):
+        transitions = models.classes.transitions
+        more, after[_CLASS_CELL] = language_model.extend(
+            transitions, models.rules, sheet, _CLASSES + class_model.TRANSITIONS, step, before[_CLASS_CELL]
+        )
+        expect(transitions.automaton, after[_CLASS_CELL])
+        score, digest = score + more, digest * _MIXER + after[_CLASS_CELL]
+    if len(models.operations.estimates):
+        for cell in range(_OPERATION_CELLS, STATE_WIDTH):
+            after[cell] = before[cell]
+        score += operation_sequence.extend(models.operations, sheet, _OPERATIONS, step, after[_OPERATION_CELLS:])
+        for cell in range(_OPERATION_CELLS, STATE_WIDTH):
+            digest = digest * _MIXER + after[cell]
+    return score, digest

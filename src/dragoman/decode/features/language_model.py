@@ -1,4 +1,4 @@
-"""The natural log probability of the output under the n-gram model."""
+"""The natural log probability of the output under an n-gram model."""
 
 import math
 from typing import NamedTuple
@@ -7,13 +7,13 @@ import numpy as np
 
 from dragoman.decode.features.scoring import Sheet, Step, credit
 from dragoman.grammar.rules import Rules
-from dragoman.jit import helper
-from dragoman.lm.automaton import NO_CONTEXT, Automaton, WordModel, advance
+from dragoman.jit import helper, kernel
+from dragoman.lm.automaton import NO_CONTEXT, NO_MODEL, Automaton, WordModel, advance
 from dragoman.text.vocabulary import SENTENCE_END, UNKNOWN
 
 NAME = "language-model"
 WEIGHTS = {NAME: 1.1}
-_LN_10 = math.log(10)
+LN_10 = math.log(10)
 
 
 class Notes(NamedTuple):
@@ -23,25 +23,37 @@ class Notes(NamedTuple):
     words: np.ndarray  # int32: the automaton's id
     states: np.ndarray  # int64: the state after the word
     remainders: np.ndarray  # float32: the score of the rule's words after it
+    estimates: np.ndarray  # float32, by rule: its score alone
 
 
-def make_notes(model: WordModel, rules: Rules) -> Notes:
+NO_NOTES = Notes(NO_MODEL, *(np.empty(0, dtype) for dtype in (np.int32, np.int64, np.float32, np.float32)))
+
+
+def take_notes(model: WordModel, rules: Rules) -> Notes:
     size = len(rules.words)
-    words = np.where(rules.words < len(model.word_map), model.word_map.take(rules.words, mode="clip"), UNKNOWN)
-    return Notes(model.automaton, words, np.empty(size, np.int64), np.empty(size, np.float32))
+    words = by_word(model.word_map, rules)
+    notes = Notes(
+        model.automaton, words, np.empty(size, np.int64), *(np.empty(n, np.float32) for n in (size, rules.size))
+    )
+    _score_alone(notes, rules.offsets)
+    return notes
 
 
-@helper
-def prepare_rule(notes: Notes, rules: Rules, rule: int) -> float:
-    """Score a rule alone. Return that, as a guess at its value in context."""
-    start, end = rules.offsets[rule], rules.offsets[rule + 1]
-    state, total = NO_CONTEXT, 0.0
-    for place in range(start, end):
-        notes.remainders[place], state = advance(notes.automaton, state, notes.words[place])
-        notes.states[place] = state
-    for place in range(end - 1, start - 1, -1):
-        notes.remainders[place], total = total, total + notes.remainders[place]
-    return total * _LN_10
+def by_word(values: np.ndarray, rules: Rules) -> np.ndarray:
+    """Look each of the rules' words up. Those that only this batch knows count as UNKNOWN."""
+    return values[np.where(rules.words < len(values), rules.words, UNKNOWN)]
+
+
+@kernel
+def _score_alone(notes: Notes, offsets: np.ndarray) -> None:
+    for rule in range(len(notes.estimates)):
+        state, total = NO_CONTEXT, 0.0
+        for place in range(offsets[rule], offsets[rule + 1]):
+            notes.remainders[place], state = advance(notes.automaton, state, notes.words[place])
+            notes.states[place] = state
+        for place in range(offsets[rule + 1] - 1, offsets[rule] - 1, -1):
+            notes.remainders[place], total = total, total + notes.remainders[place]
+        notes.estimates[rule] = total * LN_10
 
 
 @helper
@@ -56,4 +68,4 @@ def extend(notes: Notes, rules: Rules, sheet: Sheet, feature: int, step: Step, s
             break
     if step.is_last:
         total += advance(notes.automaton, state, SENTENCE_END)[0]
-    return credit(sheet, feature, total * _LN_10), state
+    return credit(sheet, feature, total * LN_10), state

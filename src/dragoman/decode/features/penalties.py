@@ -6,10 +6,10 @@ from dragoman.jit import helper
 
 WORD_PENALTY, COPY_PENALTY = "word-penalty", "copy-penalty"
 WEIGHTS = {WORD_PENALTY: -1.3, "phrase-penalty": 0.0, COPY_PENALTY: 1.0}
-_FROM_TABLE = int(Origin.RULE)
+_COPIED, _GUESSED = int(Origin.COPIED), int(Origin.GUESSED)
 
 
 @helper
 def score_rule(rules: Rules, sheet: Sheet, first: int, rule: int) -> float:
     score = credit(sheet, first, float(rules.offsets[rule] - rules.offsets[rule + 1])) + credit(sheet, first + 1, 1.0)
-    return score + credit(sheet, first + 2, 0.0 if rules.origins[rule] == _FROM_TABLE else -100.0)
+    return score + credit(sheet, first + 2, -100.0 if rules.origins[rule] in (_COPIED, _GUESSED) else 0.0)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, credit
-from dragoman.grammar.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP, Rules
+from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, credit, orientation_of
+from dragoman.grammar.rules import ORIENTATIONS, Rules
 from dragoman.jit import float32, float64, helper
 
 WEIGHTS = {
@@ -17,9 +17,7 @@ WEIGHTS = {
 def score_placement(rules: Rules, sheet: Sheet, first: int, step: Step) -> float:
     if rules.reordering.shape[1] == 0:
         return 0.0
-    orientation = (
-        MONOTONE if step.start == step.previous_end else SWAP if step.end == step.previous_start else DISCONTINUOUS
-    )
+    orientation = orientation_of(step)
     score = credit(sheet, first + orientation, float64(rules.reordering[step.rule, orientation]))
     if step.previous_rule != NO_RULE:
         column = ORIENTATIONS + orientation

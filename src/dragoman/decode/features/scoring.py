@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.jit import helper
+from dragoman.grammar.rules import DISCONTINUOUS, MONOTONE, SWAP
+from dragoman.jit import helper, trailing_zeros
 
 NO_RULE = -1
 
@@ -19,6 +20,8 @@ class Step(NamedTuple):
     start: int
     end: int
     is_last: bool
+    gap: int  # the first word that was uncovered before this step
+    covered: int  # a bit for each word from there on
 
 
 class Sheet(NamedTuple):
@@ -34,3 +37,17 @@ def credit(sheet: Sheet, feature: int, value: float) -> float:
     if len(sheet.values):
         sheet.values[feature] += value
     return sheet.weights[feature] * value
+
+
+@helper
+def orientation_of(step: Step) -> int:
+    """Towards the previous phrase."""
+    return MONOTONE if step.start == step.previous_end else SWAP if step.end == step.previous_start else DISCONTINUOUS
+
+
+@helper
+def cover(gap: int, covered: int, start: int, end: int) -> tuple[int, int]:
+    """A coverage, with one more span."""
+    covered |= ((1 << (end - start)) - 1) << (start - gap)
+    closed = trailing_zeros(~covered)
+    return gap + closed, covered >> closed

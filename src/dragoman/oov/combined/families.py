@@ -9,9 +9,8 @@ from dragoman.oov.letters import digest
 from dragoman.store.bundle import Bundle
 from dragoman.text.corpus import Sentences, offsets_of
 
-_WINDOW = 12  # sorted words; relatives stand close together
-_SHORTEST_STEM, _LONGEST_ENDING = 3, 4
-_MOST_RELATIVES = 4
+_WINDOW = 3  # sorted words for each relative that is wanted; relatives stand close together
+_SHORTEST_STEM = 3
 _FEWEST_USES = 3
 
 
@@ -30,10 +29,10 @@ class Families(NamedTuple):
         return Families(bundle.offsets("offsets", np.int64, len(members), words), members, changes, uses)
 
 
-def find_families(words: Sentences) -> Families:
+def find_families(words: Sentences, most_relatives: int = 4, longest_ending: int = 4) -> Families:
     """`words` must be sorted."""
-    found = np.empty((2 * _WINDOW * words.size, 3), np.int32)
-    owners, members, changes = found[: _pair_up(words, found)].T
+    found = np.empty((2 * _WINDOW * most_relatives * words.size, 3), np.int32)
+    owners, members, changes = found[: _pair_up(words, _WINDOW * most_relatives, longest_ending, found)].T
     _, places, uses = np.unique(changes, return_inverse=True, return_counts=True)
     everyone = np.arange(words.size, dtype=np.int32)
     common = uses[places] >= max(_FEWEST_USES, words.size // 4000)
@@ -43,7 +42,7 @@ def find_families(words: Sentences) -> Families:
         np.append(np.full(words.size, 1 << 30), uses[places][common]),
     )
     order = np.lexsort((-uses, owners))
-    order = order[np.arange(len(order)) - np.searchsorted(owners[order], owners[order]) <= _MOST_RELATIVES]
+    order = order[np.arange(len(order)) - np.searchsorted(owners[order], owners[order]) <= most_relatives]
     return Families(
         offsets_of(np.bincount(owners[order], minlength=words.size)),
         members[order],
@@ -53,17 +52,17 @@ def find_families(words: Sentences) -> Families:
 
 
 @kernel
-def _pair_up(words: Sentences, found: np.ndarray) -> int:
+def _pair_up(words: Sentences, window: int, longest_ending: int, found: np.ndarray) -> int:
     count = 0
     for word in range(len(words.offsets) - 1):
         first = words.words[words.offsets[word] : words.offsets[word + 1]]
-        for other in range(word + 1, min(word + _WINDOW + 1, len(words.offsets) - 1)):
+        for other in range(word + 1, min(word + window + 1, len(words.offsets) - 1)):
             second, stem = words.words[words.offsets[other] : words.offsets[other + 1]], 0
             while stem < min(len(first), len(second)) and first[stem] == second[stem]:
                 stem += 1
             if stem < _SHORTEST_STEM:
                 break
-            if max(len(first), len(second)) - stem <= _LONGEST_ENDING:
+            if max(len(first), len(second)) - stem <= longest_ending:
                 lost, gained = digest(first, stem, len(first)), digest(second, stem, len(second))
                 found[count, 0], found[count, 1], found[count, 2] = word, other, (31 * lost + gained) & 0x7FFFFFFF
                 found[count + 1, 0], found[count + 1, 1], found[count + 1, 2] = (

@@ -1,0 +1,1 @@
+"""Word classes, and the hierarchy over them (Brown and others)."""

@@ -1,0 +1,18 @@
+"""`dragoman cluster`."""
+
+from argparse import Namespace
+
+from dragoman.classes.model import cluster_words
+from dragoman.cli.display import log, table
+
+
+def cluster(options: Namespace) -> None:
+    words = cluster_words(
+        options.text,
+        classes=options.classes,
+        tokenized=options.tokenized,
+        threads=options.threads,
+        encoding=options.encoding,
+    )
+    print("\n".join(f"{bits}\t{word}\t{count}" for bits, word, count in words))
+    log.info("%s", table([("Words", f"{len(words):,}"), ("Classes", f"{len({word.bits for word in words}):,}")]))

@@ -1,0 +1,67 @@
+"""Leave-one-out training (Wuebker, Mauser and Ney): forced decoding counts the rules again, and unused ones go."""
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+import numpy as np
+
+from dragoman import progress
+from dragoman.grammar.extraction import AlignedShard
+from dragoman.grammar.forced_options import Counts
+from dragoman.grammar.forced_search import Forced
+from dragoman.grammar.scoring import DIRECT, DIRECT_LEXICAL, INVERSE, INVERSE_LEXICAL, Scored, Totals
+from dragoman.parallel import Workers
+from dragoman.text.corpus import offsets_of
+
+# They stand beside the extracted probabilities, and tuning decides how far to trust each.
+FORCED_WEIGHTS = {"forced-source-given-target": 0.15, "forced-target-given-source": 0.15}
+_LEXICAL_WEIGHT = 0.3  # of each direction, in forced decoding
+_LEAST_USES = 0.1
+_WORD_RULES = 3  # the best rules for a single word stay in any case
+_PRIOR = 1.0  # how many uses the extracted probability is worth
+
+
+class ForcedReport(msgspec.Struct, frozen=True):
+    pairs: int  # entries of the lexicon too
+    derived: int  # with no word skipped
+    rules_before: int
+
+
+def retrain(
+    parts: list[Scored],
+    totals: Totals,
+    first_phrase: int,
+    force: Callable[[Counts, AlignedShard], Forced],
+    shards: Sequence[AlignedShard],
+    workers: Workers,
+) -> tuple[list[Scored], int]:
+    """The rules that are left, with their new scores, and how many pairs were derived in full.
+
+    Source nodes before `first_phrase` are single words.
+    """
+    sources, targets, pairs = (np.concatenate(column) for column in zip(*(part[:3] for part in parts), strict=True))
+    lexical = [part.rules.scores[:, [INVERSE_LEXICAL, DIRECT_LEXICAL]].sum(axis=1, dtype=np.float32) for part in parts]
+    first_rules = offsets_of(np.bincount(sources, minlength=len(totals.sources)))
+    counts = Counts(
+        first_rules, targets, pairs, _LEXICAL_WEIGHT * np.concatenate(lexical), totals.sources, totals.targets
+    )
+    uses, derived = np.zeros(len(sources), np.float32), 0
+    with progress.step("Decoding the training text", len(shards)) as advance:
+        for forced in workers.stream(force, [counts] * len(shards), shards):
+            np.add.at(uses, forced.rules, forced.counts)
+            derived += forced.derived
+            advance()
+    source_uses, target_uses = np.bincount(sources, uses), np.bincount(targets, uses)
+
+    def rescore(part: Scored, first: int) -> Scored:
+        numbers = np.arange(first, first + len(part.sources))
+        is_best = (part.sources < first_phrase) & (numbers - first_rules[part.sources] < _WORD_RULES)
+        part, used = part.select(kept := (uses[numbers] >= _LEAST_USES) | is_best), uses[numbers[kept]]
+        scores = part.rules.scores
+        forced = [
+            np.log((used + _PRIOR * np.exp(scores[:, column], dtype=np.float32)) / (given + _PRIOR))
+            for column, given in ((INVERSE, target_uses[part.targets]), (DIRECT, source_uses[part.sources]))
+        ]
+        return part._replace(rules=part.rules._replace(scores=np.column_stack([scores, *forced]).astype(scores.dtype)))
+
+    return workers.map(rescore, parts, offsets_of([len(part.sources) for part in parts])[:-1]), derived

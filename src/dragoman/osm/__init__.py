@@ -1,0 +1,1 @@
+"""A sentence pair as a sequence of operations (Durrani, Schmid and Fraser)."""

@@ -1,0 +1,1 @@
+"""Indicator features of rules, and their weights."""

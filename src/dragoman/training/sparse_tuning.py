@@ -1,0 +1,82 @@
+"""Learns the weights of sparse features, for as long as that helps on text that they are not learned from."""
+
+import logging
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from dragoman import progress
+from dragoman.decode.features import sparse
+from dragoman.decode.features.penalties import COPY_PENALTY
+from dragoman.parallel import Workers
+from dragoman.sparse.templates import Templates
+from dragoman.sparse.weights import SparseWeights
+from dragoman.training.tuning import BATCH_WORDS, in_batches
+from dragoman.training.tuning_text import TuningLine, TuningText, prepare
+from dragoman.translator.model import Model
+from dragoman.tune.online import Lesson, OnlineTuner
+from dragoman.tune.tuner import Tuned, TuningSet, score_weights, tune_weights
+
+_LESSON_WORDS, _LESSONS_A_STEP = 700, 4
+_RETUNING_ROUNDS = 3
+
+
+def learn_sparse(
+    model: Model,
+    dense: Tuned,
+    dev: TuningText,
+    practice: tuple[Model, TuningText] | None,
+    templates: Templates,
+    workers: Workers,
+) -> tuple[SparseWeights, Tuned]:
+    """The sparse weights, and the dense ones that go with them. Without a gain on `dev`, they are none and `dense`.
+
+    They are learned from `practice`, which is a part of the bitext with a model that has not seen it, and from as
+    much of `dev` as stopping can spare.
+    """
+    settings, nothing = model.manifest.settings, SparseWeights.with_room(0)
+    frontend, random = model.frontend(model.manifest.conventions is None), np.random.default_rng(settings.seed)
+    lines = dev.tokenize(frontend)
+    judging = min(max(settings.tuning.held_out, 1), len(lines) if practice else (len(lines) + 1) // 2)
+    is_judge = np.diff(np.arange(len(lines) + 1) * judging // len(lines)) > 0
+    model = model.with_sparse(templates, nothing)
+    courses = [(model, [line for line, judges in zip(lines, is_judge, strict=True) if not judges])]
+    if practice:
+        courses.append((practice[0].with_sparse(templates, nothing), practice[1].tokenize(frontend)))
+    judges = [line for line, judges in zip(lines, is_judge, strict=True) if judges]
+    judged = prepare(model, frontend, in_batches(judges, BATCH_WORDS), workers)
+
+    def study(teacher: Model, batch: Sequence[TuningLine]) -> Lesson:
+        with Workers(1) as alone:  # this is a thread of the pool, so it must not wait for that
+            return Lesson(teacher.decoder, prepare(teacher, frontend, [batch], alone))
+
+    weights = {name: dense.weights.get(name, sparse.WEIGHTS[sparse.NAME]) for name in model.decoder.feature_names}
+    free = np.array([name not in (sparse.NAME, COPY_PENALTY) for name in weights])
+    tuner = OnlineTuner(np.array(list(weights.values())), free, settings.sparse)
+    retuning = settings.tuning.changed(rounds=min(settings.tuning.rounds, _RETUNING_ROUNDS))
+    best, best_bleu = (nothing, dense), score_weights(model.decoder, weights, judged, workers).bleu
+    for epoch in range(1, settings.sparse.epochs + 1):
+        tasks = [
+            (teacher, batch)
+            for teacher, course in courses
+            for batch in in_batches([course[line] for line in random.permutation(len(course))], _LESSON_WORDS)
+        ]
+        lessons = workers.stream(lambda task: study(*task), [tasks[task] for task in random.permutation(len(tasks))])
+        with progress.step(f"Tuning sparse features, pass {epoch}", -(-len(tasks) // _LESSONS_A_STEP)) as advance:
+            while some := list(islice(lessons, _LESSONS_A_STEP)):
+                tuner.step(some, workers)
+                advance()
+        learned = tuner.sparse.settled()
+        batches = [item._replace(batch=item.batch.weighed_by(learned)) for item in judged.batches]
+        tuned = tune_weights(
+            model.decoder, weights, TuningSet(batches, judged.references), retuning, settings.seed, workers
+        )
+        logging.getLogger("dragoman").info(
+            "%s sparse features: BLEU %.2f on held-out text, against %.2f.",
+            f"{learned.size:,}", tuned.rounds[-1].bleu, best_bleu,
+        )  # fmt: skip
+        if tuned.rounds[-1].bleu <= best_bleu or not learned.size:
+            break
+        best, best_bleu = (learned, tuned), tuned.rounds[-1].bleu
+    return best

@@ -1,0 +1,81 @@
+"""Lines with their references, and how they are made ready for a model to be tuned on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from itertools import chain, count
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.decode.derivations import Derivations
+from dragoman.errors import InputError
+from dragoman.formats.bitext import read_with_references
+from dragoman.formats.lines import Lines
+from dragoman.parallel import Workers
+from dragoman.text.corpus import Sentences, Text
+from dragoman.text.sentences import LONGEST_PIECE
+from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
+from dragoman.translator.batches import Gathered, from_source, source_places
+from dragoman.translator.frontend import Frontend
+from dragoman.translator.model import Model
+from dragoman.tune.objective import References
+from dragoman.tune.tuner import TuningBatch, TuningSet
+
+
+class TuningLine(NamedTuple):
+    tokens: list[str]
+    references: list[list[str]]
+
+
+class TuningText(NamedTuple):
+    source: Sequence[str]
+    references: Sequence[Sequence[str]]  # each as long as `source`
+
+    def tokenize(self, frontend: Frontend) -> list[TuningLine]:
+        """The lines that can be tuned on."""
+        lines = (
+            TuningLine(frontend.tokenize(line), list(map(frontend.tokenize_reference, references)))
+            for line, *references in zip(self.source, *self.references, strict=True)
+        )
+        return [line for line in lines if 0 < len(line.tokens) <= LONGEST_PIECE and any(line.references)]
+
+
+def read_tuning_text(source: Lines, references: Sequence[Lines], encoding: str) -> TuningText:
+    text = TuningText(*read_with_references(source, references, encoding))
+    if not any(
+        line.strip() and "".join(others).strip() for line, *others in zip(text.source, *text.references, strict=True)
+    ):
+        raise InputError("The tuning text has no line with both words and a translation.")
+    return text
+
+
+def prepare(model: Model, frontend: Frontend, batches: Sequence[Sequence[TuningLine]], workers: Workers) -> TuningSet:
+    """Gather the options of each batch of lines. References and candidates get a vocabulary of their own."""
+    ids: defaultdict[str, int] = defaultdict(count(FIRST_WORD).__next__)
+    comparable = cache(frontend.comparable)
+
+    def encode(words: Iterable[str]) -> np.ndarray:
+        return np.fromiter(map(ids.__getitem__, words), np.int32)
+
+    def spell(gathered: Gathered, copies: np.ndarray, unlisted: np.ndarray, found: Derivations) -> Sentences:
+        words = np.append(target_words, unlisted)[found.output.words]
+        taken = np.flatnonzero(from_source(found, model.slots))
+        words[taken] = copies[source_places(gathered.batch, found)[taken]]
+        return Sentences(words, found.output.offsets)
+
+    sentences = [[line.tokens for line in batch] for batch in batches]
+    offered, items, first = np.zeros(len(model.target), bool), [], 0
+    for tokens, gathered in zip(sentences, workers.map(partial(model.gather, frontend), sentences), strict=True):
+        words = gathered.batch.candidates.rules.words
+        offered[words[(words >= FIRST_WORD) & (words < len(offered))]] = True
+        copies = encode(map(comparable, chain.from_iterable(tokens)))
+        items.append(TuningBatch(first, gathered.batch, partial(spell, gathered, copies, encode(gathered.unlisted))))
+        first += len(tokens)
+    target_words = np.full(len(model.target), UNKNOWN, np.int32)
+    target_words[offered] = encode(
+        comparable(model.target.spellings[word]) for word in np.flatnonzero(offered).tolist()
+    )
+    references = Text.of(reference for batch in batches for line in batch for reference in line.references)
+    rows = references.sentences.renumber(encode(references.types))
+    return TuningSet(items, References.of(rows, rows.size // first, Vocabulary(list(ids)).spellings, workers))

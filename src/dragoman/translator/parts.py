@@ -1,0 +1,41 @@
+"""The parts of a model folder, and the decoder that they make."""
+
+from collections.abc import Mapping
+
+from dragoman.decode.decoder import Decoder
+from dragoman.decode.features.class_model import ClassModel
+from dragoman.decode.features.dispatcher import Features
+from dragoman.decode.features.operation_sequence import OperationModel
+from dragoman.grammar.table import PhraseTable
+from dragoman.lm.automaton import WordModel
+from dragoman.oov.methods import INDEXES, METHOD, PAIRS
+from dragoman.settings import Settings
+from dragoman.sparse.templates import Templates
+from dragoman.sparse.weights import SparseWeights
+from dragoman.store.bundle import Bundle
+from dragoman.translator.manifest import ModelManifest
+from dragoman.translator.synthetic import SYNTHETIC_WEIGHTS
+from dragoman.translator.unknown import FRAMES, GUESS_WEIGHTS, SECOND_METHOD
+
+WORDS, TABLE, LANGUAGE_MODEL, CASING, PREFIXES = "words", "table", "language-model", "casing", "prefixes"
+CLASS_MODEL, OPERATIONS, SPARSE, INFLECTIONS = "class-model", "operations", "sparse-weights", "inflections"
+_OPTIONAL = PREFIXES, SECOND_METHOD, CLASS_MODEL, OPERATIONS, SPARSE, INFLECTIONS
+
+
+def needed_parts(manifest: ModelManifest) -> list[str]:
+    """Those that translating reads. The others only spare a later training run some work."""
+    names = [WORDS, TABLE, LANGUAGE_MODEL, *(name for name in _OPTIONAL if name in manifest.parts)]
+    names += [CASING] if manifest.conventions else []
+    return names + ([PAIRS, METHOD, INDEXES, FRAMES] if METHOD in manifest.parts else [])
+
+
+def read_decoder(parts: Mapping[str, Bundle], settings: Settings, source_words: int, target_words: int) -> Decoder:
+    sizes, levels = (source_words, target_words), 1 + settings.osm.over_classes
+    features = Features(
+        WordModel.read(parts[LANGUAGE_MODEL], target_words),
+        ClassModel.read(parts[CLASS_MODEL], target_words) if CLASS_MODEL in parts else None,
+        OperationModel.read(parts[OPERATIONS], *sizes, levels) if OPERATIONS in parts else None,
+        (Templates.read(parts[SPARSE], *sizes), SparseWeights.read(parts[SPARSE])) if SPARSE in parts else None,
+    )
+    others = (SYNTHETIC_WEIGHTS if INFLECTIONS in parts else {}) | (GUESS_WEIGHTS if METHOD in parts else {})
+    return Decoder(PhraseTable.read(parts[TABLE], *sizes), features, settings.search, others)

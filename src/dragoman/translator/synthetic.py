@@ -1,0 +1,53 @@
+"""Synthetic phrases: a word's best rules again, in the inflections that its context suggests and the table lacks."""
+
+import numpy as np
+
+from dragoman.grammar.rules import Candidates, Origin, Rules
+from dragoman.oov.inflections import Inflections
+from dragoman.text.corpus import Sentences, offsets_of, select_ranges
+
+# `inflection-fit` scores the table's own rules for a word too.
+SYNTHETIC_WEIGHTS = {"inflection-fit": 0.5, "synthetic": -0.5, "synthetic-probability": 0.5}
+_ON = 3.0
+_JUDGED, _PARENTS, _NEW_FORMS = 10, 3, 3  # rules that are scored, that get new forms, and how many
+_LOWEST_LOGPROB = -10.0
+
+
+def add_inflections(model: Inflections, source: Sentences, candidates: Candidates, first_score: int) -> Candidates:
+    """Each source word with rules gets a group of its own, since what is offered depends on its neighbours."""
+    rules = candidates.rules
+    positions = np.flatnonzero(candidates.spans[:, 0] >= 0)
+    rows, offsets = select_ranges(candidates.groups, candidates.spans[positions, 0])
+    owners = np.arange(len(positions)).repeat(np.diff(offsets))
+    ranks = np.arange(len(rows)) - offsets[owners]
+    heads = _heads(rules, model.counts)[rows]  # as places among the rules' words
+    words = rules.words[heads]
+    judged = np.flatnonzero((ranks < _JUDGED) & model.has_forms(words))
+    if not len(judged):
+        return candidates
+    forms = model.predict(source, positions[owners[judged]], words[judged])
+
+    parents = judged.repeat(np.diff(forms.offsets))
+    keys = owners[parents] << 32 | forms.words
+    new = np.flatnonzero((ranks[parents] < _PARENTS) & ~np.isin(keys, owners << 32 | words))
+    new = new[np.unique(keys[new], return_index=True)[1]]
+    new = new[np.lexsort((-forms.logprobs[new], parents[new]))]
+    new = new[np.arange(len(new)) - np.searchsorted(parents[new], parents[new]) < _NEW_FORMS]
+
+    offered = rules.select(np.append(rows, rows[parents[new]]))
+    made = np.arange(len(rows), offered.size)
+    offered.words[offered.offsets[made] + (heads - rules.offsets[rows])[parents[new]]] = forms.words[new]
+    offered.origins[made] = Origin.INFLECTED
+    offered.scores[judged, first_score] = forms.fits[forms.offsets[:-1]]
+    offered.scores[made, first_score : first_score + len(SYNTHETIC_WEIGHTS)] = np.stack(
+        [forms.fits[new], np.full(len(new), _ON), np.maximum(forms.logprobs[new], _LOWEST_LOGPROB)], axis=1
+    )
+    owners = np.append(owners, owners[parents[new]])
+    grouped = offered.select(np.argsort(owners, kind="stable"))
+    return candidates.with_words(grouped, offsets_of(np.bincount(owners)), positions, np.arange(len(positions)))
+
+
+def _heads(rules: Rules, counts: np.ndarray) -> np.ndarray:
+    """The place of each rule's rarest word. Every rule of a trained table has a word."""
+    keys = counts[rules.words].astype(np.int64) << 32 | np.arange(len(rules.words))
+    return np.minimum.reduceat(keys, rules.offsets[:-1]) & 0xFFFFFFFF if rules.size else keys

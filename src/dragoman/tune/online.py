@@ -1,0 +1,89 @@
+"""Online tuning of sparse features (Green, Wang, Cer and Manning): translate a few sentences, update, and go on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.decode.decoder import Decoder
+from dragoman.decode.derivations import Derivations
+from dragoman.parallel import Workers
+from dragoman.settings import SparseSettings
+from dragoman.sparse.templates import COLUMNS, RULE_COLUMN, RuleFeatures
+from dragoman.text.corpus import select_ranges
+from dragoman.tune.adagrad import AdaGrad
+from dragoman.tune.bleu import REFERENCE_LENGTH
+from dragoman.tune.losses import score_slopes
+from dragoman.tune.objective import length_price, slopes
+from dragoman.tune.tuner import TuningSet
+
+_BEAM, _NBEST = 30, 30
+_DENSE_RATE = 0.05
+_MEMORY = 0.9  # of earlier steps' statistics, which stand in for the corpus's
+_USUAL_LENGTH = 25  # words; gains count as if the corpus were one such sentence
+_NEGLIGIBLE = 1e-4
+
+
+class Lesson(NamedTuple):
+    """One batch of sentences, with a decoder whose models have not seen them."""
+
+    decoder: Decoder
+    text: TuningSet
+
+
+class _Translated(NamedTuple):
+    found: Derivations
+    statistics: np.ndarray
+    indicators: RuleFeatures
+
+
+class OnlineTuner:
+    """The dense weights move too, or the sparse ones would spend themselves on making up for them."""
+
+    def __init__(self, dense: np.ndarray, free: np.ndarray, settings: SparseSettings) -> None:
+        self.sparse = AdaGrad(settings.rate, settings.l1)
+        self._dense, self._free, self._loss = dense.copy(), free, settings.loss
+        self._dense_squares = np.ones(len(dense))
+        self._totals: np.ndarray | float = 0.0
+
+    def step(self, lessons: Sequence[Lesson], workers: Workers) -> None:
+        """Threads share out the lessons and make one update, so their number does not change it."""
+        translated = workers.map(self._translate, lessons)
+        self._totals = _MEMORY * self._totals + sum(
+            one.statistics[one.found.by_sentence[:-1]].sum(axis=0) for one in translated
+        )
+        dense, keys, gradients = zip(*workers.map(self._gradient, translated), strict=True)
+        distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
+        gradient = np.bincount(places, np.concatenate(gradients))
+        self.sparse.update(distinct[abs(gradient) > _NEGLIGIBLE], gradient[abs(gradient) > _NEGLIGIBLE])
+        dense_gradient = np.sum(dense, axis=0) * self._free
+        self._dense_squares += dense_gradient**2
+        self._dense += _DENSE_RATE * dense_gradient / np.sqrt(self._dense_squares)
+
+    def _translate(self, lesson: Lesson) -> _Translated:
+        (item,), references = lesson.text
+        decoder = replace(lesson.decoder, settings=lesson.decoder.settings.changed(beam=_BEAM))
+        found = decoder.decode(item.batch.weighed_by(self.sparse.weights), self._dense, _NBEST)
+        assert item.batch.indicators is not None
+        return _Translated(found, references.statistics(0, found.by_sentence, item.spell(found)), item.batch.indicators)
+
+    def _gradient(self, translated: _Translated) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """That of the dense weights, then some keys and theirs."""
+        found, statistics, indicators = translated
+        totals = np.asarray(self._totals)
+        by_gain, by_length = slopes(totals)
+        by_statistic = by_gain + np.clip(length_price(by_length @ totals)[1], -1, 2) * by_length
+        gains = statistics @ (by_statistic * totals[REFERENCE_LENGTH] / _USUAL_LENGTH).astype(np.float64)
+        by_candidate = score_slopes(self._loss, found.by_sentence, found.features @ self._dense, gains)
+
+        cells = COLUMNS * found.steps.words.astype(np.int64)
+        by_cell = np.bincount(
+            np.append(cells + RULE_COLUMN, cells + found.orientations),
+            np.tile(by_candidate.repeat(found.steps.lengths), 2),
+            COLUMNS * (len(indicators.offsets) - 1),
+        ).reshape(-1, COLUMNS)
+        rules = np.flatnonzero((abs(by_cell) > _NEGLIGIBLE / 10).any(axis=1))
+        places, offsets = select_ranges(indicators.offsets, rules)
+        keys = indicators.keys[places]
+        return by_candidate @ found.features, keys, by_cell[rules.repeat(np.diff(offsets)), keys % COLUMNS]
