@@ -22,6 +22,7 @@ class Run(NamedTuple):
     seconds: float
     peak_bytes: int
     errors: str
+    processor_seconds: float
 
 
 def parser(description: str | None, *peers: str) -> argparse.ArgumentParser:
@@ -51,7 +52,12 @@ def run(command: Command, stdin: Path | None = None, stdout: Path | None = None,
             _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{errors}")
-    return Run(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), errors)
+    return Run(
+        time.perf_counter() - start,
+        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+        errors,
+        usage.ru_utime + usage.ru_stime,
+    )
 
 
 def median_seconds(repeats: int, command: Command, stdin: Path | None = None, stdout: Path | None = None) -> float:

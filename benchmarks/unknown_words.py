@@ -1,12 +1,12 @@
 """Unknown words: exact match on the word task, and what translating them adds to whole systems and costs."""
 
-import shutil
 import statistics
 import time
 from collections import Counter
 
 import numpy as np
-from common import DRAGOMAN, bitext, fourteen, heading, parser, row, run, train_command
+from common import DRAGOMAN, bitext, fourteen, heading, parser, row, run
+from systems import PLAIN, Recipe, System
 
 import dragoman
 from dragoman.formats.lines import read_lines
@@ -53,37 +53,18 @@ def word_task(options):
             row(kind, words, *(f"{100 * counts[kind, 'right'] / words:.1f}" for counts in kinds.values()))
 
 
-def train_and_translate(options, name, label, *extra, fresh=False):
-    """The seconds that each takes. Unless the run is `fresh`, finished stages of an earlier one are reused."""
-    model = options.work / "models" / f"{name}.{label}"
-    if fresh:
-        shutil.rmtree(model, ignore_errors=True)
-    training = run([*train_command(options, name, model), *extra])
-    source, _ = bitext(options.shared, name, "test")
-    return training.seconds, run([*DRAGOMAN, "translate", model, source], None, options.work / "output").seconds
-
-
-def scores(options, name, label, *extra):
-    """Lower-cased BLEU and chrF on the test set."""
-    train_and_translate(options, name, label, *extra)
-    _, reference = bitext(options.shared, name, "test")
-    found = dragoman.evaluate_hypotheses(options.work / "output", reference, lowercase=True, metrics=["bleu", "chrf"])
-    return found.scores["BLEU"].value, found.scores["chrF"].value
-
-
 def systems(options):
     heading("Set", "None", *(f"`{method}`" for method in options.methods), "None, lexicon", "`combined`, lexicon")
     results = []
     for name in fourteen(options.shared):
         lexicon = "--lexicon", options.shared / "data" / "oov" / name.split("-")[1] / "lexicon.tsv.xz"
-        results.append(
-            [
-                scores(options, name, "plain"),
-                *(scores(options, name, method, "--oov-method", method) for method in options.methods),
-                scores(options, name, "lexicon", *lexicon),
-                scores(options, name, "lexicon", *lexicon, "--with", "oov"),
-            ]
-        )
+        found = [
+            PLAIN,
+            *(Recipe(method, ("--oov-method", method)) for method in options.methods),
+            Recipe("lexicon", lexicon),
+            Recipe("combined-lexicon", (*lexicon, "--with", "oov")),
+        ]
+        results.append([System(options, name, recipe).scores() for recipe in found])
         row(f"`{name}`", *(f"{bleu:.2f} / {chrf:.1f}" for bleu, chrf in results[-1]))
     row("**mean**", *(f"{bleu:.2f} / {chrf:.2f}" for bleu, chrf in np.mean(results, axis=0)))
 
@@ -92,8 +73,10 @@ def cost(options):
     heading("Set", "Training time", "Translating time")
     results = []
     for name in fourteen(options.shared):
-        plain = train_and_translate(options, name, "plain", fresh=True)
-        guessing = train_and_translate(options, name, "combined", "--with", "oov", fresh=True)
+        plain, guessing = (
+            [step.seconds for step in System(options, name, recipe).make(fresh=True)]
+            for recipe in (PLAIN, Recipe("combined", ("--oov-method", "combined")))
+        )
         results.append(np.divide(guessing, plain))
         row(f"`{name}`", *results[-1])
     row("**mean**", *np.mean(results, axis=0))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import dragoman
-from dragoman.jit import count_bits, kernel, prefetch, trailing_zeros
+from dragoman.jit import count_bits, kernel, prefetch, stir, trailing_zeros
 
 SCRIPT = """
 import logging, sys
@@ -70,3 +70,14 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
     assert subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True).stdout.endswith(
         "[[3], [1, 2]]\n"
     )
+
+
+@kernel
+def stirred_twice(value):
+    return stir(stir(1, value), 7)
+
+
+@pytest.mark.parametrize("value", [0, 5, -(2**63), 2**63 - 1])
+def test_digests_wrap_around(value):
+    factor = 0x2545F4914F6CDD1D
+    assert stirred_twice(value) % 2**64 == ((factor + value) * factor + 7) % 2**64

@@ -15,7 +15,15 @@ if TYPE_CHECKING:
     from dragoman.oov.model import WordTranslator, load_word_translator, train_word_translator
     from dragoman.oov.scoring import WordEvaluation, evaluate_words
     from dragoman.osm.readable import Operation, from_operations, to_operations
-    from dragoman.settings import SearchSettings, Settings, TuningSettings, read_settings
+    from dragoman.settings import (
+        ClassSettings,
+        OperationSettings,
+        SearchSettings,
+        Settings,
+        SparseSettings,
+        TuningSettings,
+        read_settings,
+    )
     from dragoman.text.tokenizer import detokenize, tokenize
     from dragoman.training.moses import import_moses
     from dragoman.training.pipeline import train
@@ -26,6 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Alignment",
+    "ClassSettings",
     "ClusteredWord",
     "DragomanError",
     "Evaluation",
@@ -36,10 +45,12 @@ __all__ = [
     "Model",
     "ModelError",
     "Operation",
+    "OperationSettings",
     "Perplexity",
     "Score",
     "SearchSettings",
     "Settings",
+    "SparseSettings",
     "Translation",
     "TuningSettings",
     "UnknownWord",
@@ -78,7 +89,15 @@ _EXPORTS = {
     "oov.model": ("WordTranslator", "load_word_translator", "train_word_translator"),
     "oov.scoring": ("WordEvaluation", "evaluate_words"),
     "osm.readable": ("Operation", "from_operations", "to_operations"),
-    "settings": ("SearchSettings", "Settings", "TuningSettings", "read_settings"),
+    "settings": (
+        "ClassSettings",
+        "OperationSettings",
+        "SearchSettings",
+        "Settings",
+        "SparseSettings",
+        "TuningSettings",
+        "read_settings",
+    ),
     "text.tokenizer": ("detokenize", "tokenize"),
     "training.moses": ("import_moses",),
     "training.pipeline": ("train",),

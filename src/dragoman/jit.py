@@ -151,10 +151,33 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def multiply_add(typing_context: Any, first: Any, second: Any, third: Any) -> Any:
+    """`first * second + third`, wrapping at 64 bits. With Numba's own operators, overflow is undefined."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.add(builder.mul(arguments[0], arguments[1]), arguments[2])
+
+    return types.int64(types.int64, types.int64, types.int64), generate
+
+
+@helper
+def stir(digest: int, value: int) -> int:
+    """Add a value to a 64-bit digest."""
+    return multiply_add(digest, 0x2545F4914F6CDD1D, value)
+
+
+@helper
+def scramble(digest: int) -> int:
+    """Spread a digest over all its bits."""
+    mixed = stir(digest, 0)
+    return mixed ^ (mixed >> 32 & 0xFFFFFFFF)
+
+
 @helper
 def mix(key: int) -> int:
     """Hash a 64-bit key to 31 bits, by Fibonacci hashing."""
-    return ((key ^ (key >> 29)) * -0x61C8864680B583EB >> 33) & 0x7FFFFFFF
+    return (multiply_add(key ^ (key >> 29), -0x61C8864680B583EB, 0) >> 33) & 0x7FFFFFFF
 
 
 @helper

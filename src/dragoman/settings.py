@@ -21,7 +21,10 @@ NetworkSize = Literal["small", "paper"]
 Technique = Literal["oov", "osm", "class-lm", "rule-shape", "sparse", "leave-one-out", "synthetic-phrases"]
 Template = Literal["rules", "word-pairs", "classes", "reordering", "rule-shape"]
 Loss = Literal["expected-bleu", "pairwise"]
-_PRESETS: dict[Preset, set[Technique]] = {"plain": set(), "default": {"oov"}, "best": {"oov"}}
+# Each preset's techniques, with the fewest words of bitext from which they pay.
+_DEFAULT: dict[Technique, int] = {"oov": 0, "osm": 0, "class-lm": 0}
+_BEST: dict[Technique, int] = {"synthetic-phrases": 0, "sparse": 250_000, "rule-shape": 250_000}
+_PRESETS: dict[Preset, dict[Technique, int]] = {"plain": {}, "default": _DEFAULT, "best": _DEFAULT | _BEST}
 METRICS = ("bleu", "chrf", "ter")
 LONGEST_ALIGNED = 4_000  # words a side; time and memory grow with the product of the two lengths
 LONGEST_JUMP = 62  # the search keeps the coverage beyond the first gap in one integer
@@ -43,7 +46,7 @@ class _Checked(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
 class SearchSettings(_Checked, frozen=True):
     """How widely the decoder searches."""
 
-    beam: Annotated[int, Meta(ge=1, le=10_000)] = 200
+    beam: Annotated[int, Meta(ge=1, le=10_000)] = 120
     distortion_limit: Annotated[int, Meta(ge=0, le=LONGEST_JUMP)] = 6
     table_limit: Annotated[int, Meta(ge=1, le=MOST_OPTIONS)] = 20
     margin: Annotated[float, Meta(gt=0)] = 12.0
@@ -77,10 +80,10 @@ class SparseSettings(_Checked, frozen=True):
 
     templates: tuple[Template, ...] = ("rules", "word-pairs", "classes", "reordering")
     loss: Loss = "expected-bleu"
-    epochs: Annotated[int, Meta(ge=1, le=100)] = 3
-    bitext_lines: Annotated[int, Meta(ge=0)] = 13_500
-    rate: Annotated[float, Meta(gt=0, le=10)] = 0.1
-    l1: Annotated[float, Meta(ge=0, le=10)] = 0.0001
+    epochs: Annotated[int, Meta(ge=1, le=100)] = 2
+    bitext_lines: Annotated[int, Meta(ge=0)] = 60_000
+    rate: Annotated[float, Meta(gt=0, le=10)] = 0.15
+    l1: Annotated[float, Meta(ge=0, le=10)] = 0.00002
 
 
 class Settings(_Checked, frozen=True):
@@ -109,8 +112,10 @@ class Settings(_Checked, frozen=True):
         for name in set(self.added) & set(self.without):
             raise InputError(f"'{name}' is given to both --with and --without.")
 
-    def techniques(self) -> tuple[Technique, ...]:
-        chosen = {*_PRESETS[self.preset], *self.added} - set(self.without)
+    def techniques(self, words: int) -> tuple[Technique, ...]:
+        """What is used on a bitext whose target side has so many words."""
+        paying = {name for name, fewest in _PRESETS[self.preset].items() if words >= fewest}
+        chosen = paying.union(self.added).difference(self.without)
         return tuple(name for name in get_args(Technique) if name in chosen)
 
 

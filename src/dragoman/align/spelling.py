@@ -7,7 +7,7 @@ import numpy as np
 from anyascii import anyascii
 
 from dragoman.formats.scanning import LINE_FEED, to_bytes
-from dragoman.jit import count_bits, helper, int64, kernel, mix
+from dragoman.jit import count_bits, helper, int64, kernel, mix, multiply_add
 from dragoman.text.corpus import characters
 from dragoman.text.tokenizer import APOSTROPHES, JOINER
 
@@ -79,7 +79,7 @@ def _describe(folded: np.ndarray, roman: np.ndarray, stem_lengths: np.ndarray, s
     for word in range(len(spellings.keys)):
         code = 0
         while folded[byte] != LINE_FEED:
-            code = (code ^ folded[byte]) * 0x100000001B3
+            code = multiply_add(code ^ folded[byte], 0x100000001B3, 0)
             byte += 1
         byte += 1
         length = stem = previous = previous_sound = letter_pairs = sound_pairs = 0

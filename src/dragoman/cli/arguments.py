@@ -90,12 +90,14 @@ def _train(add: AddParser) -> None:
     parser.add_argument("--dev", nargs=2, metavar=("SOURCE", "TARGET"), help="tuning text (default: held out)")
     parser.add_argument("--languages", nargs=2, metavar=("SRC", "TGT"), help="language codes, kept with the model")
     parser.add_argument("--lexicon", metavar="F", help="a dictionary: source, (part of speech,) target, with tabs")
-    parser.add_argument("--source-text", metavar="F", help="more text in the source language, for --oov-method vector")
+    parser.add_argument("--source-text", metavar="F", help="more text in the source language, for classes and vectors")
     parser.add_argument("--target-text", metavar="F", help="more text in the target language")
     parser.add_argument("--alignments", metavar="F", help="use these i-j links instead of aligning")
     parser.add_argument("--preset", choices=get_args(Preset), help="which models to train")
-    techniques: dict[str, Any] = {"action": "append", "choices": get_args(Technique)}
-    parser.add_argument("--with", dest="added", help="add a technique to the preset", **techniques)
+    techniques: dict[str, Any] = {"action": "append", "choices": get_args(Technique), "metavar": "NAME"}
+    parser.add_argument(
+        "--with", dest="added", help=f"add to the preset: {', '.join(get_args(Technique))}", **techniques
+    )
     parser.add_argument("--without", help="take one away", **techniques)
     parser.add_argument("--oov-method", choices=get_args(WordMethod), help="for unknown words (default: combined)")
     parser.add_argument("--config", metavar="F.toml", help="other settings")

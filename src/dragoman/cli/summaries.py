@@ -24,6 +24,18 @@ def describe_model(model: "Model") -> str:
         ("Rules", f"{info['rules']:,}"),
         ("Language model", f"order {info['language_model_order']}"),
     ]
+    if manifest.techniques:
+        rows.append(("Techniques", ", ".join(manifest.techniques)))
+    if forced := manifest.forced:
+        derived = f"{forced.derived / forced.pairs:.0%} of {forced.pairs:,} pairs derived in full"
+        rows.append(
+            ("Leave-one-out", f"{derived}; {info['rules'] / max(forced.rules_before, 1):.0%} of the rules kept")
+        )
+    if {"sparse", "rule-shape"}.intersection(manifest.techniques):
+        sparse = model.decoder.features.sparse
+        rows.append(
+            ("Sparse features", f"{sparse[1].size:,}" if sparse else "none, since held-out text showed no gain")
+        )
     if manifest.tuning:
         first, last = manifest.tuning[0], manifest.tuning[-1]
         rows.append(

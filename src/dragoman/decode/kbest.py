@@ -11,7 +11,7 @@ import numpy as np
 from dragoman.decode import heap
 from dragoman.decode.forest import NO_EDGE, Forest
 from dragoman.grammar.rules import Origin, Rules
-from dragoman.jit import helper, home_slot, int64, kernel
+from dragoman.jit import helper, home_slot, int64, kernel, stir
 from dragoman.text.corpus import Sentences
 
 _ATTEMPTS = 20  # derivations looked at for each that is asked for; most repeat the words of a better one
@@ -49,7 +49,7 @@ def _is_new(seen: np.ndarray, edges: np.ndarray, rules: Rules, path: np.ndarray)
             # Copies of different words may share an id, so they are told apart by their place in the source.
             is_copy = rules.origins[rule] == _COPIED
             word = ~int64(edges[edge]["start"]) if is_copy else int64(rules.words[place])
-            digest = digest * 0x2545F4914F6CDD1D + 2 * word
+            digest = stir(digest, 2 * word)
     slot = home_slot(digest, len(seen))
     while seen[slot] != 0 and seen[slot] != digest:
         slot = slot + 1 if slot + 1 < len(seen) else 0

@@ -20,11 +20,10 @@ from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, cover
 from dragoman.decode.forest import EDGE, NO_EDGE, Forest, insert_edge
 from dragoman.decode.future import Future, estimate_future
 from dragoman.decode.options import Options
-from dragoman.jit import helper, home_slot, int64, kernel, trailing_zeros
+from dragoman.jit import helper, home_slot, int64, kernel, stir, trailing_zeros
 from dragoman.settings import SearchSettings
 
 _NONE = -1
-_MIXER = 0x2545F4914F6CDD1D
 _COVERAGE = [("covered", "i8"), ("future", "f8"), ("gap", "i4"), ("start", "i4"), ("end", "i4")]
 _HYPOTHESIS = np.dtype(
     [*_COVERAGE, ("rule", "i4"), ("edge", "i4"), ("next", "i4"), ("score", "f8"), ("digest", "i8")], align=True
@@ -173,8 +172,8 @@ def _open_cubes(task: _Task, workspace: _Workspace, stack: int, best: int) -> No
 def _find_like(workspace: _Workspace, index: int, by_state: bool) -> int:
     """The slot of the hypothesis that agrees with this one in coverage, end and perhaps state, or a free slot."""
     hypothesis, slots = workspace.hypotheses[index], workspace.slots
-    key = (hypothesis["covered"] * _MIXER + hypothesis["gap"]) * _MIXER + hypothesis["end"]
-    slot = home_slot(key + hypothesis["digest"] * by_state, len(slots))
+    key = stir(stir(hypothesis["covered"], hypothesis["gap"]), hypothesis["end"])
+    slot = home_slot(key ^ hypothesis["digest"] * by_state, len(slots))
     while slots[slot] != _NONE:
         other = workspace.hypotheses[slots[slot]]
         same = (other["covered"] == hypothesis["covered"]) & (other["gap"] == hypothesis["gap"])

@@ -11,7 +11,7 @@ import numpy as np
 from dragoman.counting.trie import Trie, find_windows
 from dragoman.grammar.extraction import AlignedShard, extract_rows
 from dragoman.grammar.forced_options import NONE, OPTION, SINGLETON_LOGPROB, TALLY, Counts, find_options
-from dragoman.jit import helper, home_slot, int64, kernel
+from dragoman.jit import helper, home_slot, int64, kernel, scramble
 from dragoman.text.vocabulary import UNKNOWN
 
 _BEAM, _MARGIN = 16, 12.0
@@ -19,7 +19,6 @@ _SKIP = 2 * SINGLETON_LOGPROB
 _DISTORTION, _FARTHEST = 0.3, 10  # the cost of each word jumped, up to so many
 _LEAST_COUNT = 0.02
 _OPTIONS_A_WORD, _STEPS_A_STACK = 200, 256
-_MIXER = 0x2545F4914F6CDD1D
 
 # `inside` is the log of the summed scores of the ways to get here, and `share` the probability of passing through.
 # `is_whole` says that one of those ways skips no word.
@@ -58,9 +57,12 @@ class _Workspace(NamedTuple):
     reached: np.ndarray  # _NODE: those of the stack at hand, before pruning
     slots: np.ndarray  # int32: a hash table of `reached`
     best: np.ndarray  # int32: the best of `reached`
+    margin: float  # steps this far behind the best are not taken
 
 
-def force(sources: Trie, targets: Trie, longest: int, counts: Counts, shard: AlignedShard) -> Forced:
+def force(
+    sources: Trie, targets: Trie, longest: int, counts: Counts, shard: AlignedShard, margin: float = _MARGIN
+) -> Forced:
     nodes = find_windows(sources, shard.source, longest), find_windows(targets, shard.target, longest)
     own, own_offsets = extract_rows(nodes, shard)
     height, width = (int(side.lengths.max(initial=0)) + 2 for side in (shard.source, shard.target))
@@ -77,6 +79,7 @@ def force(sources: Trie, targets: Trie, longest: int, counts: Counts, shard: Ali
         np.empty(_STEPS_A_STACK, _NODE),
         np.empty(2 * _STEPS_A_STACK, np.int32),
         np.empty(_BEAM + 1, np.int32),
+        margin,
     )
     room = int(len(shard.target.words) / _LEAST_COUNT) + shard.target.size  # a pair uses a rule a word at most
     rules, uses = np.empty(room, np.int32), np.empty(room, np.float32)
@@ -93,7 +96,7 @@ def _add_logs(first: float, second: float) -> float:
 def _reach(workspace: _Workspace, step: int, size: int, future: float, coverage: int, end: int, is_whole: bool) -> int:
     """Join a step to the node that it reaches, and return the new number of those."""
     reached, slots, inside = workspace.reached, workspace.slots, workspace.steps[step]["inside"]
-    slot = home_slot(coverage + end, len(slots))
+    slot = home_slot(coverage ^ end, len(slots))
     while slots[slot] != NONE and (reached[slots[slot]]["coverage"] != coverage or reached[slots[slot]]["end"] != end):
         slot = slot + 1 if slot + 1 < len(slots) else 0
     if slots[slot] == NONE:
@@ -122,8 +125,7 @@ def _extend(workspace: _Workspace, stack: int, is_barred: bool, steps: int) -> t
             start, end, words, score = option["start"], option["end"], option["words"], option["score"]
         future, coverage = 0.0, 0
         for word in range(start, end):
-            code = (word + 1) * _MIXER
-            future, coverage = future - workspace.costs[word], coverage + (code ^ code >> 31) * _MIXER
+            future, coverage = future - workspace.costs[word], coverage ^ scramble(word + 1)
         for tail in range(firsts[stack - words], firsts[stack - words + 1]):
             node = nodes[tail]
             # The last place is kept for the skip, so that no stack stays empty.
@@ -136,11 +138,11 @@ def _extend(workspace: _Workspace, stack: int, is_barred: bool, steps: int) -> t
                 step = workspace.steps[steps]
                 jump = min(abs(start - node["end"]), _FARTHEST) if end else 0
                 step["inside"], step["tail"], step["option"] = node["inside"] + score - _DISTORTION * jump, tail, index
-                floor = max(floor, step["inside"] + node["future"] + future - _MARGIN)
+                floor = max(floor, step["inside"] + node["future"] + future - workspace.margin)
                 is_whole = node["is_whole"] and (index != NONE or is_barred)
                 last = int64(end if end else node["end"])
                 size = _reach(
-                    workspace, steps, size, node["future"] + future, node["coverage"] + coverage, last, is_whole
+                    workspace, steps, size, node["future"] + future, node["coverage"] ^ coverage, last, is_whole
                 )
                 steps += 1
         if index == NONE:

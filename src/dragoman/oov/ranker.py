@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.jit import helper, int64, kernel, mix
+from dragoman.jit import helper, int64, kernel, mix, stir
 from dragoman.text.corpus import Sentences, offsets_of
 
 WEIGHTS = 1 << 19
@@ -85,7 +85,7 @@ def _hash(values: np.ndarray, plan: np.ndarray, features: np.ndarray) -> None:
         for template in range(len(plan)):
             key = plan[template, 0]
             for column in range(1, 4):
-                key = key * 0x2545F4914F6CDD1D + values[plan[template, column], row]
+                key = stir(key, values[plan[template, column], row])
             features[row, template] = mix(key) & (WEIGHTS - 1)
 
 

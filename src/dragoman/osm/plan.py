@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.jit import helper, int64
+from dragoman.jit import helper, int64, scramble, stir
 from dragoman.text.links import SOURCE_SHIFT, TARGET_MASK
 
 # Operations that name no word are their own keys. A jump back to the nth gap is JUMP_BACK + n - 1.
@@ -22,7 +22,6 @@ LEVELS = 2  # words, and their classes
 UNIT = np.dtype([("keys", "i8", (LEVELS,)), ("position", "i4"), ("first", "i2"), ("end", "i2")], align=True)
 _ROOT, _RUN_START, _RUN_END = range(3)
 _UNLINKED = -1
-_MIXER = 0x2545F4914F6CDD1D
 
 
 class Lexis(NamedTuple):
@@ -144,11 +143,10 @@ def _add_unlinked(lexis: Lexis, source: np.ndarray, i: int, cepts: np.ndarray, u
 @helper
 def _start_unit(unit: np.void, position: int, first: int, end: int) -> None:
     unit["position"], unit["first"], unit["end"] = position, first, end
-    unit["keys"][0] = unit["keys"][1] = _MIXER
+    unit["keys"][0] = unit["keys"][1] = 1
 
 
 @helper
 def _add_word(unit: np.void, word: int, word_class: int) -> None:
     for level, code in enumerate((word, word_class)):
-        key = (unit["keys"][level] + code) * _MIXER
-        unit["keys"][level] = (key ^ key >> 31) & (HASHED - 1) | HASHED
+        unit["keys"][level] = scramble(stir(unit["keys"][level], code)) & (HASHED - 1) | HASHED

@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from dragoman.grammar.rules import ORIENTATIONS, Origin, SourcedRules
-from dragoman.jit import helper, int64, kernel, trailing_zeros
+from dragoman.jit import helper, int64, kernel, scramble, stir, trailing_zeros
 from dragoman.settings import Template
 from dragoman.store.bundle import Arrays, Bundle
 from dragoman.text.corpus import Sentences
@@ -19,8 +19,7 @@ _RULES, _WORD_PAIRS, _CLASSES, _REORDERING, _RULE_SHAPE = range(len(get_args(Tem
 LABEL, CLASS, PREFIX = range(3)
 SHAPE_BITS = 6
 _LONGEST_REMEMBERED = 2  # source words; longer rules are too rare to learn a weight for
-_NO_WORD = -1
-_MIXER = 0x2545F4914F6CDD1D
+_NO_WORD = _ITSELF = -1
 _FROM_TABLE = int(Origin.RULE)
 
 
@@ -61,8 +60,7 @@ def featurize(templates: Templates, sourced: SourcedRules) -> RuleFeatures:
 
 @helper
 def _add(keys: np.ndarray, count: int, kind: int, first: int, second: int, column: int) -> int:
-    key = ((kind * _MIXER + first) * _MIXER + second) * _MIXER
-    keys[count] = (key ^ key >> 32) << 3 | 4 | column
+    keys[count] = scramble(stir(scramble(stir(kind, first)), second)) << 3 | 4 | column
     return count + 1
 
 
@@ -70,7 +68,7 @@ def _add(keys: np.ndarray, count: int, kind: int, first: int, second: int, colum
 def _digest(side: np.ndarray, column: int, words: np.ndarray) -> int:
     digest = 1
     for word in words:
-        digest = digest * _MIXER + side[word, column]
+        digest = stir(digest, word if column == _ITSELF else side[word, column])
     return digest
 
 
@@ -106,17 +104,15 @@ def _featurize(
             while bits:
                 count = _add_link(templates, keys, count, int64(source[trailing_zeros(bits)]), int64(target[j]))
                 bits &= bits - 1
-            if used[_CLASSES]:
-                count = _add(keys, count, kinds + _CLASSES, int64(templates.target[target[j], LABEL]), 0, RULE_COLUMN)
+            if used[_WORD_PAIRS]:
+                count = _add(
+                    keys, count, kinds + _WORD_PAIRS, int64(templates.target[target[j], LABEL]), 0, RULE_COLUMN
+                )
         for i in range(len(source)):
             if not linked >> i & 1:
                 count = _add_link(templates, keys, count, int64(source[i]), _NO_WORD)
         if used[_RULES] and origins[rule] == _FROM_TABLE and len(source) <= _LONGEST_REMEMBERED:
-            sides = 1, 1
-            for word in source:
-                sides = sides[0] * _MIXER + word, sides[1]
-            for word in target:
-                sides = sides[0], sides[1] * _MIXER + word
+            sides = _digest(templates.source, _ITSELF, source), _digest(templates.target, _ITSELF, target)
             count = _add(keys, count, _RULES, sides[0], sides[1], RULE_COLUMN)
         if used[_RULE_SHAPE]:
             shapes = _digest(templates.source, PREFIX, source), _digest(templates.target, PREFIX, target)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.jit import kernel
+from dragoman.jit import kernel, scramble, stir
 from dragoman.store.bundle import Bundle
 
 
@@ -168,5 +168,4 @@ def _gather(words: np.ndarray, starts: np.ndarray, offsets: np.ndarray, gathered
 def _fingerprint(sentences: Sentences, hashes: np.ndarray) -> None:
     for row in range(len(hashes)):
         for position in range(sentences.offsets[row], sentences.offsets[row + 1]):
-            mixed = (hashes[row] + sentences.words[position] + 1) * 0x2545F4914F6CDD1D
-            hashes[row] = mixed ^ (mixed >> 32 & 0xFFFFFFFF)
+            hashes[row] = scramble(stir(hashes[row], sentences.words[position] + 1))

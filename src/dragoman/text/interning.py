@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.formats.scanning import LINE_FEED, is_space, to_bytes
-from dragoman.jit import helper, home_slot, kernel
+from dragoman.jit import helper, home_slot, kernel, stir
 from dragoman.text.corpus import Sentences, Text
 
 # What `str.split` splits at, besides spaces, tabs and line ends.
@@ -93,7 +93,7 @@ def _intern(data: np.ndarray, types: _Types, type_count: int, words: np.ndarray,
     word_count = line = start = code = 0
     for end in range(len(data)):
         if not is_space(data[end]):
-            code = code * 0x100000001B3 + data[end]
+            code = stir(code, data[end])
             continue
         if end > start:
             slot = home_slot(code, len(types.slots))

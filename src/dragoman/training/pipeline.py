@@ -27,8 +27,6 @@ from dragoman.translator.model import Model
 from dragoman.translator.parts import TABLE
 from dragoman.tune.tuner import Tuned
 
-_HELD_OUT_PARTS = 10
-
 
 def train(
     source: Lines,
@@ -67,7 +65,7 @@ def train(
                 tokenized,
                 encoding,
                 workers,
-                split_prefixes="oov" in settings.techniques(),
+                split_prefixes="oov" in settings.techniques(0),
             )
             links = None
             if alignments is not None:
@@ -90,8 +88,7 @@ def _run_stages(
         selection.drop_misaligned(alignment.array("scores", np.float32))
     parts = {ALIGNMENT: alignment, **monolingual.result()}
 
-    held_out = selection.hold_out(settings.tuning.held_out if settings.tuning.rounds else 0, _HELD_OUT_PARTS)
-    if dev is None and len(held_out):
+    if dev is None and settings.tuning.rounds and len(held_out := selection.hold_out()):
         dev = selection.text_of(held_out)
         hidden = selection.rows_in(dev)
         learned = stages.complete(without_memories(parts), selection.rows(hidden), held_out)
@@ -123,6 +120,6 @@ def _untuned_manifest(corpus: TrainingCorpus, settings: Settings, languages: tup
         languages=languages,
         conventions=(source, target) if source and target else None,
         settings=settings,
-        techniques=settings.techniques(),
+        techniques=settings.techniques(len(corpus.bitext(corpus.target).words)),
         weights={},
     )

@@ -1,5 +1,6 @@
 """Which rows of the corpus each stage learns from, and which are held out for tuning."""
 
+import math
 import zlib
 from enum import IntEnum
 from itertools import chain
@@ -17,6 +18,7 @@ from dragoman.translator.manifest import TrainingReport
 
 _FEWEST_UNTRANSLATED_WORDS = 4  # shorter lines, such as names, are often rightly the same
 _FEWEST_HELD_OUT = 20
+_FOLDS = 4  # in the whole bitext
 _HELD_OUT_BLOCK = 20  # lines; neighbours share names and phrases, which would flatter the table
 
 
@@ -86,16 +88,30 @@ class Selection:
         rows = np.flatnonzero(self._pairs == _Verdict.USED)
         self._pairs[rows[find_misaligned(scores[rows], self._lengths[:, rows].sum(axis=0))]] = _Verdict.MISALIGNED
 
-    def hold_out(self, most: int, parts: int, hidden: np.ndarray | None = None) -> np.ndarray:
-        """Rows to tune on: one of so many `parts` of the distinct pairs at most, and none if that is too few."""
+    def hold_out(self) -> np.ndarray:
+        """Rows to tune on: a tenth of the distinct pairs at most, and none if that is too few."""
+        rows = self._distinct_pairs(None)
+        return self._sample(rows, min(self._settings.tuning.held_out, len(rows) // 10))
+
+    def folds(self, most: int, hidden: np.ndarray | None) -> list[np.ndarray]:
+        """Up to `most` distinct pairs, in groups so small that a model without one is much like the real one."""
+        rows = self._distinct_pairs(hidden)
+        chosen = self._sample(rows, min(most, len(rows)))
+        count = math.ceil(_FOLDS * len(chosen) / max(len(rows), 1))
+        folds = np.arange(len(chosen)) // _block_size(len(chosen)) % max(count, 1)
+        return [chosen[folds == fold] for fold in range(count)]
+
+    def _distinct_pairs(self, hidden: np.ndarray | None) -> np.ndarray:
         rows = self.table_rows(hidden)
         rows = rows[rows < self._corpus.pairs]
         for prints in self._prints:
             rows = np.sort(rows[np.unique(prints[rows], return_index=True)[1]])
-        size = min(most, len(rows) // parts)
+        return rows
+
+    def _sample(self, rows: np.ndarray, size: int) -> np.ndarray:
         if size < _FEWEST_HELD_OUT:
             return rows[:0]
-        block = max(1, min(_HELD_OUT_BLOCK, size // 50))
+        block = _block_size(size)
         ranks = np.random.default_rng(self._settings.seed).permutation(len(rows) // block + 1).repeat(block)
         return np.sort(rows[np.argsort(ranks[: len(rows)], kind="stable")[:size]])
 
@@ -127,6 +143,10 @@ class Selection:
             return same[:0]
         words = [sum(token.isalpha() for token in row) for row in self._corpus.source.tokens(same).rows()]
         return same[np.array(words) >= _FEWEST_UNTRANSLATED_WORDS]
+
+
+def _block_size(lines: int) -> int:
+    return max(1, min(_HELD_OUT_BLOCK, lines // 50))
 
 
 def _fingerprints(text: Text) -> np.ndarray:

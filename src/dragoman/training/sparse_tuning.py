@@ -26,13 +26,13 @@ def learn_sparse(
     model: Model,
     dense: Tuned,
     dev: TuningText,
-    practice: tuple[Model, TuningText] | None,
+    practice: Sequence[tuple[Model, TuningText]],
     templates: Templates,
     workers: Workers,
 ) -> tuple[SparseWeights, Tuned]:
     """The sparse weights, and the dense ones that go with them. Without a gain on `dev`, they are none and `dense`.
 
-    They are learned from `practice`, which is a part of the bitext with a model that has not seen it, and from as
+    They are learned from `practice`, parts of the bitext, each with a model that has not seen it, and from as
     much of `dev` as stopping can spare.
     """
     settings, nothing = model.manifest.settings, SparseWeights.with_room(0)
@@ -42,8 +42,7 @@ def learn_sparse(
     is_judge = np.diff(np.arange(len(lines) + 1) * judging // len(lines)) > 0
     model = model.with_sparse(templates, nothing)
     courses = [(model, [line for line, judges in zip(lines, is_judge, strict=True) if not judges])]
-    if practice:
-        courses.append((practice[0].with_sparse(templates, nothing), practice[1].tokenize(frontend)))
+    courses += [(teacher.with_sparse(templates, nothing), text.tokenize(frontend)) for teacher, text in practice]
     judges = [line for line, judges in zip(lines, is_judge, strict=True) if judges]
     judged = prepare(model, frontend, in_batches(judges, BATCH_WORDS), workers)
 

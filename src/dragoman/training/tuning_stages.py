@@ -17,7 +17,6 @@ from dragoman.translator.parts import SPARSE
 from dragoman.tune.tuner import Tuned
 
 TUNING = "tuning"
-_PRACTICE_PARTS = 4  # a model without more of the bitext would be too unlike the real one
 
 
 def tune(
@@ -37,11 +36,11 @@ def tune(
         return _pack(tune_on(model, model.starting_weights, dev, tokenized, settings.tuning, workers))
 
     def tune_sparse() -> Arrays:
-        practice, rows = None, selection.hold_out(settings.sparse.bitext_lines, _PRACTICE_PARTS, hidden)
-        if len(rows):
+        practice = []
+        for rows in selection.folds(settings.sparse.bitext_lines, hidden):
             text = selection.text_of(rows)
             unseen = selection.rows(selection.rows_in(text) | (False if hidden is None else hidden))
-            practice = model_of(stages.complete(without_memories(parts), unseen, rows)), text
+            practice.append((model_of(stages.complete(without_memories(parts), unseen, rows)), text))
         source, target = (side.for_templates() for side in stages.read_classes(parts[CLASSES]))
         chosen = Templates.of(source, target, templates)
         weights, tuned = learn_sparse(model_of(parts), _unpack(dense), dev, practice, chosen, workers)

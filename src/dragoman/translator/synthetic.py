@@ -7,7 +7,7 @@ from dragoman.oov.inflections import Inflections
 from dragoman.text.corpus import Sentences, offsets_of, select_ranges
 
 # `inflection-fit` scores the table's own rules for a word too.
-SYNTHETIC_WEIGHTS = {"inflection-fit": 0.5, "synthetic": -0.5, "synthetic-probability": 0.5}
+SYNTHETIC_WEIGHTS = {"inflection-fit": 1.0, "synthetic": -1.0, "synthetic-probability": 0.5}
 _ON = 3.0
 _JUDGED, _PARENTS, _NEW_FORMS = 10, 3, 3  # rules that are scored, that get new forms, and how many
 _LOWEST_LOGPROB = -10.0

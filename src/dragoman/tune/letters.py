@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.jit import kernel, mix
+from dragoman.jit import kernel, mix, stir
 from dragoman.text.corpus import Sentences, characters
 
 MATCHES, TOTAL, REFERENCE_TOTAL = range(3)
@@ -50,7 +50,7 @@ def _hash_ngrams(words: Sentences) -> None:
         for end in range(words.offsets[word + 1], start, -1):
             key = 0
             for place in range(max(start, end - _ORDER), end):
-                key = key * 1_000_003 + words.words[place]
+                key = stir(key, words.words[place])
             words.words[end - 1] = mix(key) & (_SLOTS - 1)
 
 

@@ -1,7 +1,6 @@
 """Online tuning of sparse features (Green, Wang, Cer and Manning): translate a few sentences, update, and go on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from dragoman.tune.adagrad import AdaGrad
 from dragoman.tune.bleu import REFERENCE_LENGTH
 from dragoman.tune.losses import score_slopes
 from dragoman.tune.objective import length_price, slopes
-from dragoman.tune.tuner import TuningSet
+from dragoman.tune.tuner import TuningSet, narrowed
 
 _BEAM, _NBEST = 30, 30
 _DENSE_RATE = 0.05
@@ -63,8 +62,7 @@ class OnlineTuner:
 
     def _translate(self, lesson: Lesson) -> _Translated:
         (item,), references = lesson.text
-        decoder = replace(lesson.decoder, settings=lesson.decoder.settings.changed(beam=_BEAM))
-        found = decoder.decode(item.batch.weighed_by(self.sparse.weights), self._dense, _NBEST)
+        found = narrowed(lesson.decoder, _BEAM).decode(item.batch.weighed_by(self.sparse.weights), self._dense, _NBEST)
         assert item.batch.indicators is not None
         return _Translated(found, references.statistics(0, found.by_sentence, item.spell(found)), item.batch.indicators)
 

@@ -13,9 +13,12 @@ from dragoman.tune.objective import length_price
 from dragoman.tune.pool import Pool
 
 # Costs in log BLEU. Candidates say little about weights far from those that found them, so moving costs something.
-_COST_OF_MOVING = 0.01
+_COST_OF_MOVING = 0.007
 _COST_OF_SIZE = 0.0005
-_MOST_EVALUATIONS = 25
+_COST_RANGE = 0.5, 8.0
+_CURVATURE = 0.005  # of the loss, for each unit of variance in the scores
+_FIRST_STEP = 0.005
+_MOST_EVALUATIONS = 20
 _LENGTH_STEPS = 0.25 / 2 ** np.arange(7)
 
 
@@ -27,20 +30,24 @@ def improve(
     def best(vector: np.ndarray) -> np.ndarray:
         return np.sum(workers.map(partial(Pool.best, weights=vector), pools), axis=0)
 
-    def loss(vector: np.ndarray) -> tuple[float, np.ndarray]:
-        gain, excess = np.sum(workers.map(partial(expectations, vector), shards), axis=0)
-        moved, size = vector - weights, vector * free
-        worth, slope = length_price(excess[-1])
-        value = -gain[-1] - worth
-        value += _COST_OF_MOVING * (moved**2).sum() + _COST_OF_SIZE * (size**2).sum()
-        gradient = -(gain + slope * excess)[:-1]
-        gradient += 2 * _COST_OF_MOVING * moved + 2 * _COST_OF_SIZE * size
-        return value, gradient * free
+    def loss(coordinates: np.ndarray) -> tuple[float, np.ndarray]:
+        moved = directions @ coordinates
+        gain, excess = np.sum(workers.map(partial(expectations, weights + moved), shards), axis=0)
+        size, (worth, slope) = (weights + moved) * free, length_price(excess[-1])
+        value = -gain[-1] - worth + costs @ moved**2 + _COST_OF_SIZE * size @ size
+        gradient = -(gain + slope * excess)[:-1] + 2 * costs * moved + 2 * _COST_OF_SIZE * size
+        return value, gradient @ directions
 
     shards = workers.map(partial(outcomes, totals=best(weights)), pools)
-    improved = minimize(
-        loss, weights, jac=True, method="L-BFGS-B", options={"maxfun": _MOST_EVALUATIONS, "ftol": 1e-6}
-    ).x
+    spread = np.sum(workers.map(Pool.scatter, pools), axis=0) / sum(len(pool.features) for pool in pools)
+    # Moving a weight costs more if its feature varies more, since it then changes more translations.
+    costs = _COST_OF_MOVING * (spread.diagonal() / (np.median(spread.diagonal()) + 1e-9)).clip(*_COST_RANGE)
+    # Features overlap and differ in scale. In these directions they do neither, and few steps are needed.
+    curvatures, axes = np.linalg.eigh((_CURVATURE * spread + np.diag(2 * costs))[np.ix_(free, free)])
+    directions = np.eye(len(weights))[:, free] @ axes * np.sqrt(_FIRST_STEP / curvatures)
+    options = {"maxfun": _MOST_EVALUATIONS, "ftol": 1e-6}
+    found = minimize(loss, np.zeros(len(curvatures)), jac=True, method="L-BFGS-B", options=options)
+    improved = weights + directions @ found.x
     # Users get the best candidate, not the expected one, so the length is set for that.
     for step in _LENGTH_STEPS:
         improved[word_penalty] += step * np.sign(length_ratio(best(improved)) - 1)

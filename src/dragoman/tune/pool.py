@@ -46,6 +46,13 @@ class Pool(NamedTuple):
         _choose(self, weights.astype(np.float32), chosen)
         return self.statistics[chosen].sum(axis=0, dtype=np.float64)
 
+    def scatter(self) -> np.ndarray:
+        """The summed products of features' deviations from their sentence's mean."""
+        sizes = np.diff(self.by_sentence)
+        means = np.add.reduceat(self.features, self.by_sentence[:-1]) / sizes[:, None].astype(np.float32)
+        deviations = self.features - means.repeat(sizes, axis=0)
+        return (deviations.T @ deviations).astype(np.float64)
+
     def first(self) -> np.ndarray:
         """The summed statistics of each sentence's first candidate."""
         return self.statistics[self.by_sentence[:-1]].sum(axis=0, dtype=np.float64)

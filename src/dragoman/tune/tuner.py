@@ -52,6 +52,10 @@ class Tuned(NamedTuple):
     rounds: tuple[Round, ...]  # that led to them
 
 
+def narrowed(decoder: Decoder, beam: int) -> Decoder:
+    return replace(decoder, settings=decoder.settings.changed(beam=min(beam, decoder.settings.beam)))
+
+
 def score_weights(decoder: Decoder, weights: Mapping[str, float], text: TuningSet, workers: Workers) -> Round:
     vector = np.array(list(weights.values()))
     return _round(workers.map(partial(_candidates, decoder, text.references, 1, vector), text.batches))
@@ -68,7 +72,7 @@ def tune_weights(
     batches, references = text
     free = np.array([name != COPY_PENALTY for name in weights])
     word_penalty = list(weights).index(WORD_PENALTY)
-    scout = replace(decoder, settings=decoder.settings.changed(beam=min(_SCOUT_BEAM, decoder.settings.beam)))
+    scout = narrowed(decoder, _SCOUT_BEAM)
     groups = [slice(*ends) for ends in pairwise(np.unique(np.linspace(0, len(batches), _POOLS + 1).astype(int)))]
     unmerged: list[list[Pool]] = []
 

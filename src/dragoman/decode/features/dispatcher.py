@@ -24,7 +24,7 @@ from dragoman.decode.features import (
 )
 from dragoman.decode.features.scoring import Sheet, Step
 from dragoman.grammar.rules import Candidates, Rules
-from dragoman.jit import helper
+from dragoman.jit import helper, stir
 from dragoman.lm.automaton import WordModel, expect, start_state
 from dragoman.sparse.templates import RuleFeatures, Templates, featurize
 from dragoman.sparse.weights import SparseWeights
@@ -37,7 +37,6 @@ ALL_WEIGHTS = {name: weight for weights in _WEIGHTS for name, weight in weights.
 BASIC_WEIGHTS = {name: weight for feature in _BASIC for name, weight in feature.WEIGHTS.items()}
 _LANGUAGE_MODEL_CELL, _CLASS_CELL, _OPERATION_CELLS = range(3)
 STATE_WIDTH = _OPERATION_CELLS + operation_sequence.CELLS
-_MIXER = 0x2545F4914F6CDD1D
 
 
 class Models(NamedTuple):
@@ -143,18 +142,18 @@ def extend(models: Models, sheet: Sheet, step: Step, before: np.ndarray, after: 
         models.language_model, models.rules, sheet, _LANGUAGE_MODEL, step, before[_LANGUAGE_MODEL_CELL]
     )
     expect(models.language_model.automaton, after[_LANGUAGE_MODEL_CELL])
-    digest = after[_LANGUAGE_MODEL_CELL] * _MIXER + reordering.state_after(models.rules, step)
+    digest = stir(reordering.state_after(models.rules, step), after[_LANGUAGE_MODEL_CELL])
     if len(models.classes.emissions):
         transitions = models.classes.transitions
         more, after[_CLASS_CELL] = language_model.extend(
             transitions, models.rules, sheet, _CLASSES + class_model.TRANSITIONS, step, before[_CLASS_CELL]
         )
         expect(transitions.automaton, after[_CLASS_CELL])
-        score, digest = score + more, digest * _MIXER + after[_CLASS_CELL]
+        score, digest = score + more, stir(digest, after[_CLASS_CELL])
     if len(models.operations.estimates):
         for cell in range(_OPERATION_CELLS, STATE_WIDTH):
             after[cell] = before[cell]
         score += operation_sequence.extend(models.operations, sheet, _OPERATIONS, step, after[_OPERATION_CELLS:])
         for cell in range(_OPERATION_CELLS, STATE_WIDTH):
-            digest = digest * _MIXER + after[cell]
+            digest = stir(digest, after[cell])
     return score, digest

@@ -27,9 +27,9 @@ from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN
 
 OVER_CLASSES = "class-operations"
 WEIGHTS = {
-    "operations": 0.25,
+    "operations": 0.15,
     OVER_CLASSES: 0.15,
-    "gaps": 0.0,
+    "gaps": -0.5,
     "gap-widths": 0.0,
     "open-gaps": 0.0,
     "deletions": 0.0,

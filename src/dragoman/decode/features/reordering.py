@@ -4,7 +4,7 @@ import numpy as np
 
 from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, credit, orientation_of
 from dragoman.grammar.rules import ORIENTATIONS, Rules
-from dragoman.jit import float32, float64, helper
+from dragoman.jit import float32, float64, helper, stir
 
 WEIGHTS = {
     f"{orientation}-{neighbour}": weight
@@ -32,5 +32,5 @@ def state_after(rules: Rules, step: Step) -> int:
         return 0
     digest = step.start
     for column in range(ORIENTATIONS, 2 * ORIENTATIONS):
-        digest = digest * 0x2545F4914F6CDD1D + float32(rules.reordering[step.rule, column]).view(np.int32)
+        digest = stir(digest, float32(rules.reordering[step.rule, column]).view(np.int32))
     return digest
