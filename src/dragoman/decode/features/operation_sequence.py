@@ -27,12 +27,12 @@ from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN
 
 OVER_CLASSES = "class-operations"
 WEIGHTS = {
-    "operations": 0.15,
-    OVER_CLASSES: 0.15,
-    "gaps": -0.5,
-    "gap-widths": 0.0,
-    "open-gaps": 0.0,
-    "deletions": 0.0,
+    "operations": 0.25,
+    OVER_CLASSES: 0.3,
+    "gaps": -0.4,
+    "gap-widths": -0.1,
+    "open-gaps": 0.2,
+    "deletions": 0.1,
 }
 _GAPS, _GAP_WIDTHS, _OPEN_GAPS, _DELETIONS = range(LEVELS, len(WEIGHTS))
 CELLS = LEVELS + 1  # a state of each level's model, then the cursor
