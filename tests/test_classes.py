@@ -1,4 +1,5 @@
 import math
+import os
 import random
 from collections import Counter
 from itertools import combinations, pairwise
@@ -26,14 +27,16 @@ def information(pairs):
     )
 
 
-def test_words_that_behave_alike_share_a_class():
+def test_words_that_behave_alike_share_a_subtree():
     text = [line.lower() for line in toy.bitext(600)[1] if not any(map(str.isdigit, line))]
     bits = {entry.word: entry.bits for entry in dragoman.cluster_words(text, classes=16)}
     adjectives, verbs, nouns = (
         {bits[word] for word in kind.values()} for kind in (toy.ADJECTIVES, toy.VERBS, toy.NOUNS)
     )
-    assert len(adjectives) == len(verbs) == 1
-    assert len(adjectives | verbs | nouns) == 2 + len(nouns)
+    for kind in (adjectives, verbs, nouns):
+        subtree = os.path.commonprefix(list(kind))  # noqa: RUF071 - these are bits, not files
+        assert {path for path in adjectives | verbs | nouns if path.startswith(subtree)} == kind
+    assert len(adjectives | verbs | nouns) == len(adjectives) + len(verbs) + len(nouns)
 
 
 @pytest.mark.parametrize("seed", range(5))

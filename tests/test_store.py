@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import toy
 
 import dragoman
 from dragoman import InputError, ModelError
@@ -79,27 +80,51 @@ def test_a_wrong_manifest_is_explained(folder, change, message):
         dragoman.load(folder)
 
 
+def arrays_of(folder, name):
+    bundle = Bundle(part_path(folder, name), name)
+    return {
+        key: bundle.array(key, np.dtype(entry.dtype).type, entry.shape).copy() for key, entry in bundle._entries.items()
+    }
+
+
+def forge(folder, name, arrays, array, places, value):
+    """Change a part, and its checksum with it."""
+    path, forged = part_path(folder, name), arrays[array].copy()
+    forged.reshape(-1)[places] = np.array(value).astype(forged.dtype)
+    write_bundle(path, name, arrays | {array: forged}, durable=False)
+    edit_manifest(folder, lambda manifest: manifest["parts"][name].update(checksum=Bundle(path, name).checksum))
+
+
 @pytest.mark.parametrize(
     ("name", "array"),
     [
-        *(("table", array) for array in ["words", "offsets", "first_rules", "trie_children", "longest_source"]),
+        *(("table", array) for array in ["words", "offsets", "first_rules", "sources/children", "longest_source"]),
         *(("language-model", array) for array in ["cells", "levels", "word_map"]),
         *(("casing", array) for array in ["choices", "offsets", "cells"]),
     ],
 )
 @pytest.mark.parametrize("value", [-7, 2**30 - 1])
 def test_indices_are_checked_even_when_the_checksum_is_right(folder, name, array, value):
-    path = part_path(folder, name)
-    bundle = Bundle(path, name)
-    arrays = {
-        key: bundle.array(key, np.dtype(entry.dtype).type, entry.shape).copy() for key, entry in bundle._entries.items()
-    }
-    del bundle
-    arrays[array].reshape(-1)[-1] = np.array(value).astype(arrays[array].dtype)
-    write_bundle(path, name, arrays)
-    edit_manifest(folder, lambda manifest: manifest["parts"][name].update(checksum=Bundle(path, name).checksum))
+    forge(folder, name, arrays_of(folder, name), array, -1, value)
     with pytest.raises(ModelError, match="damaged"):
         dragoman.load(folder).translate("La kato.")
+
+
+def test_no_forged_number_in_a_technique_leads_outside_its_arrays(tmp_path):
+    """A forgery is refused or harmless. Only a run with NUMBA_BOUNDSCHECK=1 is sure to notice any other outcome."""
+    folder, refused = tmp_path / "model", 0
+    dragoman.train(*toy.bitext(100), output=folder, settings=dragoman.Settings(added=("synthetic-phrases",)))
+    for name in ("word-indexes", "operations", "class-model", "inflections"):
+        arrays = arrays_of(folder, name)
+        for array in [key for key in arrays if arrays[key].dtype.kind == "i"]:
+            for value in (-7, 2**30 - 1):
+                forge(folder, name, arrays, array, slice(None), value)
+                try:
+                    assert dragoman.load(folder).translate("La kato la hundoj vidas Londonu.").text
+                except ModelError:
+                    refused += 1
+        forge(folder, name, arrays, array, slice(0), 0)
+    assert refused > 50
 
 
 def test_two_runs_cannot_write_one_folder(folder):

@@ -61,7 +61,8 @@ def bitext():
 
 @pytest.fixture(scope="module")
 def inflecting(tmp_path_factory):
-    return dragoman.train(*bitext(), output=tmp_path_factory.mktemp("inflecting") / "model")
+    folder = tmp_path_factory.mktemp("inflecting") / "model"
+    return dragoman.train(*bitext(), output=folder, settings=Settings(preset="plain", added=("oov",)))
 
 
 @pytest.fixture(scope="module")
@@ -170,7 +171,8 @@ def test_batches_do_not_change_guesses(inflecting):
     lines = [
         f"Ni vidas {stem}lerimizde {name.translate(CYRILLIC)}." for stem, name in zip(NEW_STEMS, NEW_NAMES, strict=True)
     ]
-    assert list(inflecting.translate_lines(lines, nbest=2, threads=2)) == [inflecting.nbest(line, 2) for line in lines]
+    together = dragoman.load(inflecting.path).translate_lines(lines, nbest=2, threads=2)  # with no guess remembered
+    assert list(together) == [inflecting.nbest(line, 2) for line in lines]
 
 
 @pytest.mark.parametrize(

@@ -62,8 +62,7 @@ class _Scratch(NamedTuple):
 
 def find_classes(bigrams: Bigrams, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The class of each word, and how often each class follows each. Words must be numbered from the commonest."""
-    words, numbers = len(bigrams.repeats), np.arange(_TABLED)
-    entropies = numbers * np.log(numbers.clip(1))
+    words, entropies = len(bigrams.repeats), entropy_table()
     shape = 2, size + 1, size
     state = _State(
         np.full(words, size, np.int32),
@@ -91,8 +90,14 @@ def find_classes(bigrams: Bigrams, size: int) -> tuple[np.ndarray, np.ndarray]:
     return state.classes, state.pairs[1, :size]
 
 
+def entropy_table() -> np.ndarray:
+    numbers = np.arange(_TABLED)
+    return numbers * np.log(numbers.clip(1))
+
+
 @helper
 def entropy(entropies: np.ndarray, count: float) -> float:
+    """n log n."""
     return entropies[uint64(count)] if count < len(entropies) else count * np.log(count)
 
 

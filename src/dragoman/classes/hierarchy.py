@@ -1,25 +1,35 @@
 """Brown's merging of classes into a binary tree: the two whose union loses least mutual information go first."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from dragoman.classes.exchange import entropy
+from dragoman.classes.exchange import entropy, entropy_table
 from dragoman.jit import helper, kernel
 
-_TABLED = 1 << 16
+
+class _Classes(NamedTuple):
+    sides: np.ndarray  # float64 (side, class, neighbour): how often it stands before the neighbour, and after
+    totals: np.ndarray  # float64 (side, class)
+    alive: np.ndarray  # bool: whether it has not been merged into another
+    gains: np.ndarray  # float64: at [a, b] with a < b, what their merge adds to the likelihood. It is never above 0.
+    entropies: np.ndarray
+    holders: np.ndarray  # int32: scratch
 
 
 def bit_strings(pairs: np.ndarray) -> list[str]:
     """The path from the root to each class. `pairs` counts how often each class is followed by each."""
-    size, numbers = len(pairs), np.arange(_TABLED)
-    entropies = numbers * np.log(numbers.clip(1))
-    sides = np.stack([pairs, pairs.T])
-    totals, overlaps, alive = sides.sum(axis=2), np.zeros((size, size)), np.ones(size, np.bool_)
-    scratch = np.empty(size, np.int32)
-    for column in range(size):
-        _count_column(sides, entropies, alive, column, 1.0, overlaps, scratch)
+    size, sides = len(pairs), np.ascontiguousarray(np.stack([pairs, pairs.T]))
+    totals, gains, alive = sides.sum(axis=2), np.full((size, size), -np.inf), np.ones(size, np.bool_)
+    classes = _Classes(sides, totals, alive, gains, entropy_table(), np.empty(size, np.int32))
+    for first in range(size):
+        _score_merges(classes, first, first + 1)
     paths, members = [""] * size, [[member] for member in range(size)]
     for _ in range(size - 1):
-        kept, gone = _merge_best(sides, totals, entropies, alive, overlaps, scratch)
+        kept, gone = divmod(int(gains.argmax()), size)
+        _merge(classes, kept, gone)
+        gains[gone] = gains[:, gone] = -np.inf
+        _score_merges(classes, kept, 0)
         for bit, group in (("0", members[kept]), ("1", members[gone])):
             for member in group:
                 paths[member] = bit + paths[member]
@@ -28,74 +38,63 @@ def bit_strings(pairs: np.ndarray) -> list[str]:
 
 
 @helper
-def _pooling(entropies: np.ndarray, first: float, second: float) -> float:
+def _pooling(classes: _Classes, first: float, second: float) -> float:
     """What n log n gains when two counts become one."""
-    return entropy(entropies, first + second) - entropy(entropies, first) - entropy(entropies, second)
+    table = classes.entropies
+    return entropy(table, first + second) - entropy(table, first) - entropy(table, second)
 
 
 @kernel
-def _count_column(
-    sides: np.ndarray,
-    entropies: np.ndarray,
-    alive: np.ndarray,
-    column: int,
-    sign: float,
-    overlaps: np.ndarray,
-    holders: np.ndarray,
-) -> None:
-    """`overlaps[a, b]`, for a < b, sums the pooling of their counts with each neighbour. Add one neighbour's part."""
+def _score_merges(classes: _Classes, a: int, start: int) -> None:
+    """Work out the gain of merging one class with each from `start` on."""
+    sides, totals, holders = classes.sides, classes.totals, classes.holders
+    for b in range(start, len(classes.alive)):
+        if classes.alive[b] and b != a:
+            aa, ab, ba, bb = sides[0, a, a], sides[0, a, b], sides[1, a, b], sides[0, b, b]
+            # The four counts among the two become one. The loop below pools them by rows and by columns instead.
+            among = _pooling(classes, aa + ab, ba + bb) - _pooling(classes, aa, ba) - _pooling(classes, ab, bb)
+            margins = _pooling(classes, totals[0, a], totals[0, b]) + _pooling(classes, totals[1, a], totals[1, b])
+            classes.gains[min(a, b), max(a, b)] = among - margins
     for side in range(2):
-        counts, size = sides[side, column], 0
-        for row in range(len(alive)):
-            if alive[row] and counts[row] > 0:
-                for other in holders[:size]:
-                    overlaps[other, row] += sign * _pooling(entropies, counts[other], counts[row])
-                holders[size] = row
-                size += 1
+        neighbours = holders[: _find_holders(classes, sides[side, a])]
+        for b in range(start, len(classes.alive)):
+            if classes.alive[b] and b != a:
+                gain = 0.0
+                for neighbour in neighbours:
+                    gain += _pooling(classes, sides[side, a, neighbour], sides[side, b, neighbour])
+                classes.gains[min(a, b), max(a, b)] += gain
 
 
 @helper
-def _gain(sides: np.ndarray, totals: np.ndarray, entropies: np.ndarray, overlaps: np.ndarray, a: int, b: int) -> float:
-    """What a merge adds to the likelihood, which is never more than 0."""
-    aa, ab, ba, bb = sides[0, a, a], sides[0, a, b], sides[1, a, b], sides[0, b, b]
-    # The four counts among the two classes become one. `overlaps` pooled them by rows and by columns instead.
-    among = _pooling(entropies, aa + ab, ba + bb) - _pooling(entropies, aa, ba) - _pooling(entropies, ab, bb)
-    margins = _pooling(entropies, totals[0, a], totals[0, b]) + _pooling(entropies, totals[1, a], totals[1, b])
-    return overlaps[a, b] + among - margins
+def _find_holders(classes: _Classes, counts: np.ndarray) -> int:
+    size = 0
+    for other in range(len(counts)):
+        classes.holders[size] = other
+        size += classes.alive[other] & (counts[other] > 0)
+    return size
+
+
+@helper
+def _count_neighbour(classes: _Classes, neighbour: int, sign: float) -> None:
+    """Add one neighbour's part to the gain of every merge, or take it away."""
+    for side in range(2):
+        counts = classes.sides[side, neighbour]
+        holders = classes.holders[: _find_holders(classes, counts)]
+        for place in range(len(holders)):
+            for b in holders[place + 1 :]:
+                classes.gains[holders[place], b] += sign * _pooling(classes, counts[holders[place]], counts[b])
 
 
 @kernel
-def _merge_best(
-    sides: np.ndarray,
-    totals: np.ndarray,
-    entropies: np.ndarray,
-    alive: np.ndarray,
-    overlaps: np.ndarray,
-    holders: np.ndarray,
-) -> tuple[int, int]:
-    size, kept, gone, best = len(alive), 0, 0, -np.inf
-    for a in range(size):
-        for b in range(a + 1, size if alive[a] else 0):
-            if alive[b]:
-                gain = _gain(sides, totals, entropies, overlaps, a, b)
-                if gain > best:
-                    kept, gone, best = a, b, gain
-    for column in (kept, gone):
-        _count_column(sides, entropies, alive, column, -1.0, overlaps, holders)
-    alive[gone] = False
+def _merge(classes: _Classes, kept: int, gone: int) -> None:
+    sides = classes.sides
+    for neighbour in (kept, gone):
+        _count_neighbour(classes, neighbour, -1.0)
+    classes.alive[gone] = False
     for side in range(2):
-        totals[side, kept] += totals[side, gone]
-        for other in range(size):
+        classes.totals[side, kept] += classes.totals[side, gone]
+        for other in range(len(classes.alive)):
             sides[side, kept, other] += sides[side, gone, other]
-        for other in range(size):
+        for other in range(len(classes.alive)):
             sides[side, other, kept] += sides[side, other, gone]
-            sides[side, other, gone] = 0
-    _count_column(sides, entropies, alive, kept, 1.0, overlaps, holders)
-    for other in range(size):
-        overlap = 0.0
-        for side in range(2 if alive[other] else 0):
-            for column in range(size):
-                if sides[side, kept, column] * sides[side, other, column] > 0:
-                    overlap += _pooling(entropies, sides[side, kept, column], sides[side, other, column])
-        overlaps[min(kept, other), max(kept, other)] = overlap
-    return kept, gone
+    _count_neighbour(classes, kept, 1.0)

@@ -31,7 +31,7 @@ def describe_model(model: "Model") -> str:
         rows.append(
             ("Leave-one-out", f"{derived}; {info['rules'] / max(forced.rules_before, 1):.0%} of the rules kept")
         )
-    if {"sparse", "rule-shape"}.intersection(manifest.techniques):
+    if manifest.tuning and {"sparse", "rule-shape"}.intersection(manifest.techniques):
         sparse = model.decoder.features.sparse
         rows.append(
             ("Sparse features", f"{sparse[1].size:,}" if sparse else "none, since held-out text showed no gain")

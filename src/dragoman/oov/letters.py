@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,10 @@ NO_WORD = -1
 CODE_POINTS = 0x110000
 
 
-def spell(rows: Sentences, row: int) -> str:
-    return rows.words[rows.offsets[row] : rows.offsets[row + 1]].tobytes().decode("utf-32-le")
+def spell(rows: Sentences) -> list[str]:
+    """From code points."""
+    text = rows.words.tobytes().decode("utf-32-le")
+    return [text[start:end] for start, end in pairwise(rows.offsets.tolist())]
 
 
 def by_sound(character: str) -> str:

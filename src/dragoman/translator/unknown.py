@@ -34,6 +34,7 @@ _ON = 3.0  # an indicator's value. Its weight must offset whole words, and tunin
 _LOWEST_LOGPROB = -12.0
 _UNSEEN_COUNT = 0.3
 _MOST_GUESSES = 6
+_REMEMBERED_TOKENS = 20_000
 _FRAMES_BY_RANK = np.array([4, 3, 2, 1])  # besides the bare word; a better guess gets more
 
 
@@ -75,6 +76,7 @@ class Guesser:
         self._parts, self._target = parts, target
         self._lock = threading.Lock()
         self._loaded: _Models | None = None
+        self._remembered: dict[UnknownToken, list[Guess]] = {}
         # A guess is reordered as the average rule is. With no scores, it would be free to go anywhere.
         sample = table.rules.reordering[:: table.rules.size // 2000 + 1].astype(np.float32)
         self._reordering = np.log((np.exp(sample).sum(axis=0) + 1) / (len(sample) + 3))
@@ -104,13 +106,7 @@ class Guesser:
             return candidates, None
         groups = {token: number for number, token in enumerate(dict.fromkeys(unknown.values()))}
         words, cases = [token.word for token in groups], np.array([token.case for token in groups], np.uint8)
-        by_method = [method.guess(words, cases, _MOST_GUESSES) for method in self._models.methods]
-        choices = _Choices.of(
-            [
-                token.choices([guess for guesses in found for guess in guesses])
-                for token, *found in zip(groups, *by_method, strict=True)
-            ]
-        )
+        choices = _Choices.of(self._choices(list(groups)))
         rules, offers = self._rules(list(groups), choices, self._models.frames.predict(words, cases), candidates.rules)
         offsets = offsets_of(np.bincount(choices.owners[offers.by_rule]))
         chosen = np.array([groups[token] for token in unknown.values()])
@@ -118,6 +114,18 @@ class Guesser:
             candidates.with_words(rules, offsets, np.array(list(unknown)), chosen),
             offers._replace(by_rule=np.append(np.full(candidates.rules.size, -1), offers.by_rule)),
         )
+
+    def _choices(self, tokens: list[UnknownToken]) -> list[list[Guess]]:
+        """Unknown words come back, as names do within an article, so their choices are remembered."""
+        if len(self._remembered) > _REMEMBERED_TOKENS:
+            self._remembered = {}
+        remembered = self._remembered  # another thread may replace it
+        new = [token for token in tokens if token not in remembered]
+        words, cases = [token.word for token in new], np.array([token.case for token in new], np.uint8)
+        by_method = [method.guess(words, cases, _MOST_GUESSES) for method in self._models.methods]
+        for token, *found in zip(new, *by_method, strict=True):
+            remembered[token] = token.choices([guess for guesses in found for guess in guesses])
+        return [remembered[token] for token in tokens]
 
     def _rules(
         self, tokens: list[UnknownToken], choices: _Choices, frame_scores: np.ndarray, like: Rules

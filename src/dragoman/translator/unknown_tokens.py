@@ -8,12 +8,14 @@ import regex
 
 from dragoman.oov.guess import COPY, DROP, LONGEST_WORD, TRIMMED_COPY, Case, Guess, cases_of
 from dragoman.text.corpus import Text
+from dragoman.text.tokenizer import JOINER
 from dragoman.translator.frontend import Frontend
 
 # Letters. BLEU rewards dropping any hard word, but a reader needs to see that something stood there.
 _LONGEST_DROPPED = 4
-# Codes, handles and other tokens with digits or signs in them are only ever copied.
+# Codes, handles and other tokens with digits or signs in them are only ever copied. So are <tag> and &entity;.
 _IS_WORD = regex.compile(rf"(?=.*\p{{L}})[\p{{L}}\p{{M}}\u200c\u200d'-]{{1,{LONGEST_WORD}}}").fullmatch
+_OPENS_MARKUP = {JOINER * joined + sign + JOINER for sign in "<&\\$" for joined in range(2)} | {"/" + JOINER}
 
 
 class UnknownToken(NamedTuple):
@@ -43,7 +45,9 @@ def find_unknown(
     text = Text.of(sentences)
     is_letters = np.fromiter(map(str.isalpha, text.types), bool)[text.sentences.words]
     has_known_word = (text.sentences.sums(is_letters & ~has_no_rule) > 0).repeat(text.sentences.lengths)
-    positions = np.flatnonzero(has_no_rule)
+    follows_sign = np.roll(np.fromiter(map(_OPENS_MARKUP.__contains__, text.types), bool)[text.sentences.words], 1)
+    follows_sign[:1] = False
+    positions = np.flatnonzero(has_no_rule & ~follows_sign)
     columns = (column[positions].tolist() for column in (text.sentences.words, cases_of(text), copies, has_known_word))
     found = {}
     for position, token, case, copy, has_company in zip(positions.tolist(), *columns, strict=True):

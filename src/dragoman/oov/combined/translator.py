@@ -91,8 +91,10 @@ class Combined:
             generators,
             found.known[best[chosen]],
         )
+        is_novel = found.targets[chosen] >= vocabulary
+        novel = iter(spell(found.novel.select(found.targets[chosen][is_novel] - vocabulary)))
         for word, target, logprob, generator, known in zip(*(column.tolist() for column in columns), strict=True):
-            text = self.pairs.targets[target] if target < vocabulary else spell(found.novel, target - vocabulary)
+            text = self.pairs.targets[target] if target < vocabulary else next(novel)
             origin = " + ".join(self.pairs.sources[part] for part in known if part != NO_WORD and generator != COPIED)
             guesses[word].append(Guess(text, logprob, GENERATORS[generator], origin or None))
         return guesses
