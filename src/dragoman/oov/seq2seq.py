@@ -11,12 +11,15 @@ import torch
 from anyascii import anyascii
 
 from dragoman import progress
+from dragoman.errors import InputError
 from dragoman.oov.guess import LONGEST_WORD, NETWORK, Guess
 from dragoman.oov.network import Network, Shape, batches_by_length, device
 from dragoman.oov.pairs import WordPairs
 from dragoman.settings import NetworkSize
 from dragoman.store.bundle import Arrays, Bundle, pack_strings
 from dragoman.text.vocabulary import Vocabulary
+
+_Pair = tuple[str, str]
 
 
 class _Recipe(NamedTuple):
@@ -74,67 +77,78 @@ class CharacterModel:
         return guesses
 
 
-def learn(pairs: WordPairs, dev: Sequence[tuple[str, str]], size: NetworkSize, seed: int, threads: int) -> Arrays:
+def learn(pairs: WordPairs, dev: Sequence[_Pair], size: NetworkSize, seed: int, threads: int) -> Arrays:
     """Train until exact match on `dev` stops rising, and keep the best checkpoint. Without `dev`, rare pairs serve."""
     torch.manual_seed(seed)
     torch.set_num_threads(threads)
     random, recipe = np.random.default_rng(seed), _RECIPES[size]
-    texts = [(pairs.sources[s], pairs.targets[t]) for s, t in zip(pairs.pair_sources, pairs.translations, strict=True)]
-    weights = (pairs.links + _LEXICON_WEIGHT * pairs.listed) * np.array(
-        [max(map(len, pair)) <= LONGEST_WORD for pair in texts]
-    )
-    if not dev:
-        held_out = random.permutation(np.flatnonzero(pairs.source_counts[pairs.pair_sources] == 1))
-        held_out = held_out[: min(_HELD_OUT, len(texts) // 10)]
-        dev, weights[held_out] = [texts[pair] for pair in held_out] or texts, 0
+    texts, weights, dev = _examples(pairs, dev, random)
     romanized = [(word, anyascii(word)[:LONGEST_WORD]) for word in pairs.sources if len(word) <= LONGEST_WORD]
-    first_romanized, texts = len(texts), texts + romanized * (recipe.warm_up > 0)
-    letters = [Vocabulary(sorted({letter for pair in texts for letter in pair[side]})) for side in range(2)]
-    sources, targets = ([letters[side].encode(pair[side]).tolist() for pair in texts] for side in range(2))
-    network = Network(len(letters[0]), len(letters[1]), recipe.shape).to(device())
-    model, optimizer = (
-        CharacterModel(letters[0], letters[1], network),
-        torch.optim.Adam(network.parameters(), recipe.learning_rate),
-    )
+    trainer = _Trainer(texts + romanized * (recipe.warm_up > 0), recipe, random)
+    network, odds = trainer.model.network, weights**recipe.power
+    epoch_size = min(max(len(texts), _SHORTEST_EPOCH), recipe.longest_epoch)
 
-    schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, recipe.decay)
-    lengths, odds = np.array(list(map(len, targets))), weights**recipe.power
-    epoch_size = min(max(len(odds), _SHORTEST_EPOCH), recipe.longest_epoch)
-
-    def update(batch: np.ndarray) -> None:
-        losses = network.train().losses([sources[pair] for pair in batch], [targets[pair] for pair in batch])
-        network.descend(losses, optimizer)
-
-    best_state, best_matches, best_epoch, updates = copy.deepcopy(network.state_dict()), 0, 0, 0
+    best_state, best_matches, best_epoch, updates = network.state_dict(), 0, 0, 0
     with progress.step("Training the character model", recipe.most_epochs) as advance:
-        drills = random.integers(first_romanized, len(texts), recipe.warm_up)
-        for batch in batches_by_length(drills, lengths, recipe.batch, random):
-            update(batch)
+        for batch in trainer.batches(random.integers(len(texts), len(texts) + len(romanized), recipe.warm_up)):
+            trainer.update(batch)
         for epoch in range(recipe.most_epochs):
             # Drawing pairs by weight gives the weighted loss, with far less noise than scaling each pair's loss.
-            examples = random.choice(len(odds), epoch_size, p=odds / odds.sum())
-            batches = list(batches_by_length(examples, lengths, recipe.batch, random))
+            batches = trainer.batches(random.choice(len(texts), epoch_size, p=odds / odds.sum()))
             for number, batch in enumerate(batches, 1):
-                update(batch)
+                trainer.update(batch)
                 updates += 1
                 if updates % _CHECK_EVERY == 0 or number == len(batches):
-                    network.eval()
-                    guesses = model.guess([word for word, _ in dev], np.empty(0), 1)
-                    matches = sum(
-                        [guess.text for guess in found] == [answer]
-                        for found, (_, answer) in zip(guesses, dev, strict=True)
-                    )
+                    matches = trainer.matches(dev)
                     if matches > best_matches or not best_matches:  # patience starts once something is right
                         best_state, best_matches, best_epoch = copy.deepcopy(network.state_dict()), matches, epoch
-            schedule.step()
+            trainer.schedule.step()
             advance()
             if epoch - best_epoch >= _PATIENCE:
                 break
     logging.getLogger("dragoman").info("Kept epoch %d, with %d of %d right.", best_epoch + 1, best_matches, len(dev))
-    described: dict[str, list[str]] = {
-        "source_letters": letters[0].words,
-        "target_letters": letters[1].words,
-        "size": [size],
+    return {
+        "source_letters": pack_strings(trainer.model.source_letters.words),
+        "target_letters": pack_strings(trainer.model.target_letters.words),
+        "size": pack_strings([size]),
+        **{name: tensor.cpu().numpy() for name, tensor in best_state.items()},
     }
-    arrays = {name: pack_strings(strings) for name, strings in described.items()}
-    return arrays | {name: tensor.cpu().numpy() for name, tensor in best_state.items()}
+
+
+def _examples(
+    pairs: WordPairs, dev: Sequence[_Pair], random: np.random.Generator
+) -> tuple[list[_Pair], np.ndarray, Sequence[_Pair]]:
+    """The pairs, their weights, and the pairs to stop by."""
+    texts = [(pairs.sources[s], pairs.targets[t]) for s, t in zip(pairs.pair_sources, pairs.translations, strict=True)]
+    is_short = np.array([max(map(len, pair)) <= LONGEST_WORD for pair in texts])
+    weights = (pairs.links + _LEXICON_WEIGHT * pairs.listed) * is_short
+    if not dev:
+        held_out = random.permutation(np.flatnonzero(pairs.source_counts[pairs.pair_sources] == 1))
+        held_out = held_out[: min(_HELD_OUT, len(texts) // 10)]
+        dev, weights[held_out] = [texts[pair] for pair in held_out] or texts, 0
+    if not weights.any():
+        raise InputError(f"The seq2seq method needs word pairs with up to {LONGEST_WORD} letters a side, and got none.")
+    return texts, weights, dev
+
+
+class _Trainer:
+    def __init__(self, texts: list[_Pair], recipe: _Recipe, random: np.random.Generator) -> None:
+        letters = [Vocabulary(sorted({letter for pair in texts for letter in pair[side]})) for side in range(2)]
+        self._rows = [[letters[side].encode(pair[side]).tolist() for pair in texts] for side in range(2)]
+        self._lengths, self._size, self._random = np.array(list(map(len, self._rows[1]))), recipe.batch, random
+        network = Network(len(letters[0]), len(letters[1]), recipe.shape).to(device())
+        self.model = CharacterModel(letters[0], letters[1], network)
+        self._optimizer = torch.optim.Adam(network.parameters(), recipe.learning_rate)
+        self.schedule = torch.optim.lr_scheduler.ExponentialLR(self._optimizer, recipe.decay)
+
+    def batches(self, examples: np.ndarray) -> list[np.ndarray]:
+        return list(batches_by_length(examples, self._lengths, self._size, self._random))
+
+    def update(self, batch: np.ndarray) -> None:
+        network = self.model.network.train()
+        network.descend(network.losses(*([rows[pair] for pair in batch] for rows in self._rows)), self._optimizer)
+
+    def matches(self, dev: Sequence[_Pair]) -> int:
+        self.model.network.eval()
+        guesses = self.model.guess([word for word, _ in dev], np.empty(0), 1)
+        return sum([guess.text for guess in found] == [answer] for found, (_, answer) in zip(guesses, dev, strict=True))

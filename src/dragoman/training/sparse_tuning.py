@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -32,18 +32,16 @@ def learn_sparse(
 ) -> tuple[SparseWeights, Tuned]:
     """The sparse weights, and the dense ones that go with them. Without a gain on `dev`, they are none and `dense`.
 
-    They are learned from `practice`, parts of the bitext, each with a model that has not seen it, and from as
+    They are learned from `practice`, which pairs parts of the bitext with models that have not seen them, and from as
     much of `dev` as stopping can spare.
     """
     settings, nothing = model.manifest.settings, SparseWeights.with_room(0)
     frontend, random = model.frontend(model.manifest.conventions is None), np.random.default_rng(settings.seed)
     lines = dev.tokenize(frontend)
-    judging = min(max(settings.tuning.held_out, 1), len(lines) if practice else (len(lines) + 1) // 2)
-    is_judge = np.diff(np.arange(len(lines) + 1) * judging // len(lines)) > 0
+    judges, spare = _set_aside(lines, min(settings.tuning.held_out, len(lines) if practice else len(lines) // 2))
     model = model.with_sparse(templates, nothing)
-    courses = [(model, [line for line, judges in zip(lines, is_judge, strict=True) if not judges])]
+    courses = [(model, spare)]
     courses += [(teacher.with_sparse(templates, nothing), text.tokenize(frontend)) for teacher, text in practice]
-    judges = [line for line, judges in zip(lines, is_judge, strict=True) if judges]
     judged = prepare(model, frontend, in_batches(judges, BATCH_WORDS), workers)
 
     def study(teacher: Model, batch: Sequence[TuningLine]) -> Lesson:
@@ -79,3 +77,9 @@ def learn_sparse(
             break
         best, best_bleu = (learned, tuned), tuned.rounds[-1].bleu
     return best
+
+
+def _set_aside(lines: list[TuningLine], count: int) -> tuple[list[TuningLine], list[TuningLine]]:
+    """So many lines, or one at least, evenly spread; and the others."""
+    is_chosen = np.diff(np.arange(len(lines) + 1) * max(count, 1) // len(lines)) > 0
+    return list(compress(lines, is_chosen)), list(compress(lines, ~is_chosen))
