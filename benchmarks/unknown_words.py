@@ -54,14 +54,13 @@ def word_task(options):
 
 
 def systems(options):
-    heading("Set", "None", *(f"`{method}`" for method in options.methods), "None, lexicon", "`combined`, lexicon")
+    heading("Set", "None", *(f"`{method}`" for method in options.methods), "`combined`, with `--lexicon`")
     results = []
     for name in fourteen(options.shared):
         lexicon = "--lexicon", options.shared / "data" / "oov" / name.split("-")[1] / "lexicon.tsv.xz"
         found = [
             PLAIN,
             *(Recipe(method, ("--oov-method", method)) for method in options.methods),
-            Recipe("lexicon", lexicon),
             Recipe("combined-lexicon", (*lexicon, "--with", "oov")),
         ]
         results.append([System(options, name, recipe).scores() for recipe in found])
