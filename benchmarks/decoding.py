@@ -47,7 +47,7 @@ def read_nbest(path):
 def main():
     arguments = parser(__doc__, "moses")
     arguments.add_argument("--set", default="news-deu-eng")
-    arguments.add_argument("--beams", type=int, nargs="+", default=[50, 100, 200])
+    arguments.add_argument("--beams", type=int, nargs="+", default=[120])
     options = arguments.parse_args()
     system, work = options.work / "moses" / options.set, options.work / "decoding"
     lines = [line for line in read_lines(system / "test.f") if len(line.split()) <= LONGEST][:SENTENCES]

@@ -5,14 +5,15 @@ import shutil
 import statistics
 
 from common import DRAGOMAN, heading, parser, row, run, train_command
+from systems import DEFAULT, PLAIN, System
 
 
-def time_training(options, name, threads):
+def time_training(options, name, threads, recipe=PLAIN):
     """The median run. The model stays in the work folder."""
-    model, runs = options.work / "models" / name, []
+    model, runs = System(options, name, recipe).model, []
     for _ in range(options.repeats):
         shutil.rmtree(model, ignore_errors=True)
-        runs.append(run([*train_command(options, name, model), "--threads", threads]))
+        runs.append(run([*train_command(options, name, model), *recipe.arguments, "--threads", threads]))
     return statistics.median_low(runs)
 
 
@@ -21,11 +22,11 @@ def main():
     arguments.add_argument("--sets", nargs="+", default=["mixed-hun-eng", "news-deu-eng"])
     options = arguments.parse_args()
     run([*DRAGOMAN, "demo"])  # compiles the kernels
-    heading("Set", "Dragoman, s", "Moses, s", "Ratio", "Moses's BLEU in this run")
+    heading("Set", "Moses, s", "Its BLEU in this run", "`plain`, s", "Ratio", "`default`, s", "Ratio")
     for name in options.sets:
         work, report = options.work / "moses" / name, options.work / "moses.json"
         shutil.rmtree(work, ignore_errors=True)
-        ours = time_training(options, name, 2).seconds
+        plain, default = (time_training(options, name, 2, recipe).seconds for recipe in (PLAIN, DEFAULT))
         baseline = [options.peer_python, "-B", options.shared / "tools" / "moses_baseline.py"]
         run(
             [*baseline, options.shared / "data" / "bitext" / name, work],
@@ -36,7 +37,7 @@ def main():
         )
         result = json.loads(report.read_text())
         theirs = sum(seconds for stage, seconds in result["seconds"].items() if stage != "decode")
-        row(f"`{name}`", ours, theirs, theirs / ours, result["bleu"])
+        row(f"`{name}`", theirs, result["bleu"], plain, theirs / plain, default, theirs / default)
 
 
 if __name__ == "__main__":

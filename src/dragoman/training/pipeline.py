@@ -17,9 +17,10 @@ from dragoman.store.bundle import FORMAT_VERSION
 from dragoman.store.folder import describe_part, drafting, require_writable
 from dragoman.text.corpus import Sentences
 from dragoman.text.links import read_links
+from dragoman.training.assembly import complete, without_memories
 from dragoman.training.corpus import TrainingCorpus, read_corpus
 from dragoman.training.selection import Selection
-from dragoman.training.stages import ALIGNMENT, Parts, Stages, without_memories
+from dragoman.training.stages import ALIGNMENT, Parts, Stages
 from dragoman.training.tuning_stages import tune
 from dragoman.training.tuning_text import TuningText, read_tuning_text
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
@@ -91,13 +92,13 @@ def _run_stages(
     if dev is None and settings.tuning.rounds and len(held_out := selection.hold_out()):
         dev = selection.text_of(held_out)
         hidden = selection.rows_in(dev)
-        learned = stages.complete(without_memories(parts), selection.rows(hidden), held_out)
+        learned = complete(stages, without_memories(parts), selection.rows(hidden), held_out)
         learned, tuned = tune(stages, selection, learned, dev, hidden)
-        parts = stages.complete(without_memories(learned) | parts, selection.rows())
+        parts = complete(stages, without_memories(learned) | parts, selection.rows())
     elif dev is not None and settings.tuning.rounds:
-        parts, tuned = tune(stages, selection, stages.complete(parts, selection.rows()), dev, None)
+        parts, tuned = tune(stages, selection, complete(stages, parts, selection.rows()), dev, None)
     else:
-        parts, dev = stages.complete(parts, selection.rows()), None
+        parts, dev = complete(stages, parts, selection.rows()), None
         tuned = Tuned(Model(stages.draft.folder, stages.manifest, parts).starting_weights, ())
     manifest = msgspec.structs.replace(
         stages.manifest,

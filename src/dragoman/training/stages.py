@@ -44,15 +44,8 @@ from dragoman.translator.parts import (
 from dragoman.translator.unknown import FRAMES, SECOND_METHOD
 
 ALIGNMENT, CLASSES = "alignment", "classes"
-# These remember single sentences, so they are built again when some are held out. What the others learn from one set
-# of rows holds for another.
-_MEMORIES = TABLE, LANGUAGE_MODEL, CLASS_MODEL, OPERATIONS, PAIRS, INDEXES
 
 Parts = dict[str, Bundle]
-
-
-def without_memories(parts: Parts) -> Parts:
-    return {name: part for name, part in parts.items() if name not in _MEMORIES}
 
 
 @dataclass(frozen=True)
@@ -120,29 +113,6 @@ class Stages:
             return {"links": links.words, "offsets": offsets_of(lengths), "scores": scores}
 
         return self.part(ALIGNMENT, build, rows, *(given or [self.settings.symmetrize]))
-
-    def complete(self, known: Parts, rows: Rows, only_for: np.ndarray | None = None) -> Parts:
-        """`known`, and all else that the techniques need. With `only_for`, the table serves only those rows."""
-        links = known[ALIGNMENT]
-        over_classes = self.workers.beside(self._monolingual_models, known, rows)
-        parts = {TABLE: self.table(links, rows.table, only_for)}
-        if "oov" in self.techniques:
-            parts |= self.unknown_words(links, rows, known.get(METHOD))
-        if "synthetic-phrases" in self.techniques and INFLECTIONS not in known:
-            parts[INFLECTIONS] = self.inflections(links, rows)
-        parts |= over_classes.result()
-        if "osm" in self.techniques:
-            parts[OPERATIONS] = self.operations(links, rows.table, parts.get(CLASSES))
-        return dict(sorted((known | parts).items()))
-
-    def _monolingual_models(self, known: Parts, rows: Rows) -> Parts:
-        parts = {LANGUAGE_MODEL: known.get(LANGUAGE_MODEL) or self.language_model(rows.text)}
-        osm_over_classes = "osm" in self.techniques and self.settings.osm.over_classes
-        if osm_over_classes or {"class-lm", "rule-shape", "sparse"}.intersection(self.techniques):
-            parts[CLASSES] = known.get(CLASSES) or self.classes(rows)
-        if "class-lm" in self.techniques:
-            parts[CLASS_MODEL] = self.class_model(parts[CLASSES], rows.text)
-        return parts
 
     def table(self, alignment: Bundle, rows: np.ndarray, only_for: np.ndarray | None) -> Bundle:
         corpus, longest = self.corpus, self.settings.longest_phrase

@@ -7,9 +7,10 @@ from dragoman.settings import Template
 from dragoman.sparse.templates import Templates
 from dragoman.sparse.weights import SparseWeights
 from dragoman.store.bundle import Arrays, Bundle, pack_strings
+from dragoman.training.assembly import complete, without_memories
 from dragoman.training.selection import Selection
 from dragoman.training.sparse_tuning import learn_sparse
-from dragoman.training.stages import CLASSES, Parts, Stages, without_memories
+from dragoman.training.stages import CLASSES, Parts, Stages
 from dragoman.training.tuning import tune_on
 from dragoman.training.tuning_text import TuningText
 from dragoman.translator.model import Model
@@ -40,7 +41,7 @@ def tune(
         for rows in selection.folds(settings.sparse.bitext_lines, hidden):
             text = selection.text_of(rows)
             unseen = selection.rows(selection.rows_in(text) | (False if hidden is None else hidden))
-            practice.append((model_of(stages.complete(without_memories(parts), unseen, rows)), text))
+            practice.append((model_of(complete(stages, without_memories(parts), unseen, rows)), text))
         source, target = (side.for_templates() for side in stages.read_classes(parts[CLASSES]))
         chosen = Templates.of(source, target, templates)
         weights, tuned = learn_sparse(model_of(parts), _unpack(dense), dev, practice, chosen, workers)
