@@ -1,12 +1,14 @@
 """Two threads against one, start-up and compile times, and peak memory. No peer is needed."""
 
 import shutil
+from typing import get_args
 
 from common import DRAGOMAN, bitext, heading, median_seconds, parser, row, run, write_lines
 from systems import DEFAULT, PLAIN, System
 from training import time_training
 
 from dragoman.formats.lines import read_lines
+from dragoman.settings import Technique
 
 SMALL, MEDIUM, LARGE = "mixed-hun-eng", "news-deu-eng", "europarl-fra-eng"
 
@@ -20,7 +22,7 @@ def every_kernel(options):
     features = ["PhraseDictionaryMemory name=T path=table", "KENLM name=L path=lm.arpa"]
     ini = write_lines(folder / "moses.ini", ["[feature]", *features, "[weight]", "T= 1", "L= 1"])
     pairs = [write_lines(folder / file.stem, read_lines(file)[:250]) for file in bitext(options.shared, SMALL, "dev")]
-    techniques = [word for name in ("sparse", "leave-one-out", "synthetic-phrases") for word in ("--with", name)]
+    techniques = [word for name in get_args(Technique) for word in ("--with", name)]
     return [
         ["train", *pairs, "-o", folder / "trained", *techniques],
         ["translate", folder / "trained", pairs[0]],

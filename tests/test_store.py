@@ -113,7 +113,9 @@ def test_indices_are_checked_even_when_the_checksum_is_right(folder, name, array
 def test_no_forged_number_in_a_technique_leads_outside_its_arrays(tmp_path):
     """A forgery is refused or harmless. Only a run with NUMBA_BOUNDSCHECK=1 is sure to notice any other outcome."""
     folder, refused = tmp_path / "model", 0
-    dragoman.train(*toy.bitext(100), output=folder, settings=dragoman.Settings(added=("synthetic-phrases",)))
+    dragoman.train(
+        *toy.bitext(100), output=folder, settings=dragoman.Settings(added=("osm", "class-lm", "synthetic-phrases"))
+    )
     for name in ("word-indexes", "operations", "class-model", "inflections"):
         arrays = arrays_of(folder, name)
         for array in [key for key in arrays if arrays[key].dtype.kind == "i"]:

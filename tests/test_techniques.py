@@ -48,6 +48,7 @@ def test_all_techniques_bear_the_smallest_bitext(tmp_path, bitext):
 
 def test_presets_hold_what_pays_at_the_size_in_hand():
     assert Settings(preset="plain").techniques(10**6) == ()
+    assert (Settings().techniques(5_000), Settings().techniques(50_000)) == (("oov",), ("oov", "osm", "class-lm"))
     assert "sparse" in set(Settings(preset="best").techniques(10**6)) - set(Settings(preset="best").techniques(10**5))
     assert Settings(preset="best", added=("sparse",), without=("osm",)).techniques(10**5) == (
         "oov",

@@ -22,7 +22,7 @@ Technique = Literal["oov", "osm", "class-lm", "rule-shape", "sparse", "leave-one
 Template = Literal["rules", "word-pairs", "classes", "reordering", "rule-shape"]
 Loss = Literal["expected-bleu", "pairwise"]
 # Each preset's techniques, with the fewest words of bitext from which they pay.
-_DEFAULT: dict[Technique, int] = {"oov": 0, "osm": 0, "class-lm": 0}
+_DEFAULT: dict[Technique, int] = {"oov": 0, "osm": 15_000, "class-lm": 15_000}
 _BEST: dict[Technique, int] = {"synthetic-phrases": 0, "sparse": 250_000, "rule-shape": 250_000}
 _PRESETS: dict[Preset, dict[Technique, int]] = {"plain": {}, "default": _DEFAULT, "best": _DEFAULT | _BEST}
 METRICS = ("bleu", "chrf", "ter")
