@@ -35,13 +35,13 @@ class Trial(NamedTuple):
 def trials(shared):
     small = "The fourteen", tuple(fourteen(shared))
     return [
-        Trial(Recipe.adding("osm"), *small, 3),
-        Trial(Recipe.adding("class-lm"), *small, 3),
+        Trial(Recipe.adding("osm"), *small, 2),
+        Trial(Recipe.adding("class-lm"), *small, 2),
         Trial(Recipe.adding("class-lm", "rule-shape"), *small, 1),
-        Trial(DEFAULT, *small, 3),
-        Trial(Recipe.adding("sparse"), "The four largest", LARGE, 2),
+        Trial(DEFAULT, *small, 2),
+        Trial(Recipe.adding("sparse"), "The four largest", LARGE, 1),
         Trial(Recipe.adding("leave-one-out"), "The four largest", LARGE, 2),
-        Trial(Recipe.adding("synthetic-phrases"), "Three from English", INFLECTED, 3, from_english=True),
+        Trial(Recipe.adding("synthetic-phrases"), "Three from English", INFLECTED, 2, from_english=True),
     ]
 
 

@@ -21,7 +21,7 @@ def workers():
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
     """Trained on the toy language. Tests must not change its folder."""
-    return dragoman.train(*toy.bitext(1500), output=tmp_path_factory.mktemp("toy") / "model")
+    return dragoman.train(*toy.bitext(1800), output=tmp_path_factory.mktemp("toy") / "model")
 
 
 @pytest.fixture(scope="session")

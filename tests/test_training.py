@@ -23,20 +23,20 @@ def test_unseen_lines_are_translated(model):
 
 def test_held_out_text_is_put_back(model, tmp_path):
     assert model.manifest.training.tuning_lines > 100
-    untuned = dragoman.train(*toy.bitext(1500), output=tmp_path / "model", settings=UNTUNED)
+    untuned = dragoman.train(*toy.bitext(1800), output=tmp_path / "model", settings=UNTUNED)
     for part in ("table", "language-model"):
         assert untuned.manifest.parts[part] == model.manifest.parts[part]
 
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_threads_change_nothing(model, tmp_path, threads):
-    assert contents(dragoman.train(*toy.bitext(1500), output=tmp_path / "model", threads=threads).path) == contents(
+    assert contents(dragoman.train(*toy.bitext(1800), output=tmp_path / "model", threads=threads).path) == contents(
         model.path
     )
 
 
 def test_files_as_people_save_them_give_the_same_model(model, tmp_path):
-    source, target = toy.bitext(1500)
+    source, target = toy.bitext(1800)
     untidy = [f" {unicodedata.normalize('NFD', line)}\t".replace(" la ", "\xa0la  ") for line in source]
     (tmp_path / "source").write_bytes("\r\n".join(untidy).encode("utf-8-sig"))
     trained = dragoman.train(tmp_path / "source", toy.write(tmp_path / "target", target), output=tmp_path / "two")
@@ -55,7 +55,7 @@ def test_tiny_corpora_give_working_models(tmp_path, source, target):
 
 
 def test_what_is_left_out_is_counted_and_located(tmp_path):
-    source, target = toy.bitext(1500)
+    source, target = toy.bitext(1800)
     source[0], target[1], source[2], target[2] = "", " ", "kato " * 1500, "cat " * 1500
     target[100:120] = source[100:120]
     target[500:560] = target[501:561]
@@ -67,7 +67,7 @@ def test_what_is_left_out_is_counted_and_located(tmp_path):
     assert report.suspect_lines[0] == (101, 120)
     assert all(500 < first <= last <= 561 for first, last in report.suspect_lines[1:])
     assert report.misaligned > 45
-    assert report.pairs_used == 1500 - 25 - report.misaligned
+    assert report.pairs_used == 1800 - 25 - report.misaligned
     assert model.translate("unu").origins == ("copied",)
 
 
@@ -111,11 +111,11 @@ def test_a_full_disk_loses_nothing_and_the_rerun_resumes(model, tmp_path, monkey
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(folder_module, "write_bundle", write_until_full)
-        dragoman.train(*toy.bitext(1500), output=folder)
+        dragoman.train(*toy.bitext(1800), output=folder)
     assert dragoman.load(folder).translate("a").text == "x"
     if failing_part == "tuning":
         monkeypatch.setattr(stages, "train_aligner", lambda *arguments: pytest.fail("aligned again"))
-    assert contents(dragoman.train(*toy.bitext(1500), output=folder).path) == contents(model.path)
+    assert contents(dragoman.train(*toy.bitext(1800), output=folder).path) == contents(model.path)
 
 
 def test_other_files_are_never_overwritten(tmp_path):
