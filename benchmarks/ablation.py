@@ -14,7 +14,7 @@ from dragoman.formats.lines import read_lines
 
 LARGE = "news-deu-eng", "news-rus-eng", "news-spa-eng", "europarl-fra-eng"
 INFLECTED = "news-tur-eng", "news-rus-eng", "mixed-hun-eng"
-SAMPLED_LINES = 250  # of each test set, for the slow metrics
+SAMPLED_LINES = 100  # of each test set, for the slow metrics
 RESAMPLES = 1000
 
 
