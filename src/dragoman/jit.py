@@ -103,7 +103,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
 @functools.cache
 def _announce_compiling() -> None:
-    logging.getLogger("dragoman").info("Compiling for this machine. It happens once and takes under a minute.")
+    logging.getLogger("dragoman").info("Compiling for this machine. It happens once and takes about a minute.")
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -1,5 +1,6 @@
 """From raw text to a tuned model."""
 
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -94,7 +95,9 @@ def _run_stages(
         hidden = selection.rows_in(dev)
         learned = complete(stages, without_memories(parts), selection.rows(hidden), held_out)
         learned, tuned = tune(stages, selection, learned, dev, hidden)
-        parts = complete(stages, without_memories(learned) | parts, selection.rows())
+        learned = without_memories(learned)
+        gc.collect()  # unmaps the parts that only tuning needed, before their successors are built
+        parts = complete(stages, learned | parts, selection.rows())
     elif dev is not None and settings.tuning.rounds:
         parts, tuned = tune(stages, selection, complete(stages, parts, selection.rows()), dev, None)
     else:
