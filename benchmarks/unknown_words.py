@@ -82,7 +82,7 @@ def cost(options):
 
 
 def speed(options):
-    """The Russian task has the largest table, and a large lexicon takes it past 100,000 words."""
+    """The Russian task has the largest table, and its lexicons take it to nearly 100,000 words."""
     task, lexicons = options.shared / "data" / "oov" / "rus", options.shared / "data" / "lexicon"
     translator = dragoman.train_word_translator(
         task / "table.tsv.xz",
