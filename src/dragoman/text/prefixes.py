@@ -1,7 +1,7 @@
 """Splits off the prefixes that stand for whole words, as Arabic's `and`, `the` and `with` do.
 
-Splitting endings as well gained nothing over guessing at the whole word, and neither did splitting the prefixes of
-languages that use them only to derive words.
+On dev sets, splitting words gained only in languages with such prefixes. Elsewhere, guessing at the whole word did as
+well.
 """
 
 from collections import Counter

@@ -2,8 +2,8 @@
 
 A feature has up to three parts. The rule part is scored once, when options are gathered. The placement part is cheap
 and orders the queue. The state part is costly and runs only when a candidate leaves the queue. A feature that reads
-the past keeps it in cells of the state row, and hypotheses merge only if their rows are equal. A feature that a model
-lacks has no notes, and is skipped.
+the past keeps it in cells of the state row, and hypotheses merge only if the digests of their states are equal. A
+feature that a model lacks has no notes, and is skipped.
 """
 
 from dataclasses import dataclass
