@@ -1,6 +1,7 @@
 """What the benchmarks share: where things are, timing whole commands, and printing tables."""
 
 import argparse
+import itertools
 import os
 import re
 import statistics
@@ -12,9 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.formats.lines import read_lines
+from dragoman.syntax.parser import load_parser, parse
 
 DRAGOMAN = [sys.executable, "-m", "dragoman"]
 TUNING_LINES = 1000  # as many as the Moses baseline uses
+PARSERS = {"eng": "en_core_web_sm", "deu": "de_core_news_sm"}
 Command = Sequence[object]
 
 
@@ -80,6 +83,26 @@ def fourteen(shared: Path) -> dict[str, tuple[float, float]]:
 def bitext(shared: Path, name: str, split: str, *, from_english: bool = False) -> list[Path]:
     files = [shared / "data" / "bitext" / name / f"{split}.{language}.xz" for language in name.split("-")[1:]]
     return files[::-1] if from_english else files
+
+
+def parsed(options: argparse.Namespace, name: str, *, from_english: bool = False) -> Path:
+    """The training text's target side in CoNLL-U, from spaCy's small model. It is parsed once for all systems."""
+    text = bitext(options.shared, name, "train", from_english=from_english)[1]
+    trees = options.work / "trees" / f"{name}.{text.stem.removeprefix('train.')}.conllu"
+    if not trees.exists():
+        found = parse(
+            load_parser(PARSERS[trees.suffixes[0][1:]]), [" ".join(line.split()) for line in read_lines(text)]
+        )
+        lines, (words, offsets) = [], found.text.sentences
+        for start, end in itertools.pairwise(offsets.tolist()):
+            for place in range(start, end):
+                tag, features, relation = found.kinds[found.kind_ids[place]]
+                head = 0 if found.heads[place] == place else found.heads[place] - start + 1
+                word = found.text.types[words[place]]
+                lines.append(f"{place - start + 1}\t{word}\t_\t{tag}\t_\t{features or '_'}\t{head}\t{relation}\t_\t_")
+            lines.append("")
+        write_lines(trees, lines)
+    return trees
 
 
 def train_command(options: argparse.Namespace, name: str, model: Path, *, from_english: bool = False) -> list[object]:

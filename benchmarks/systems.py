@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from common import DRAGOMAN, Run, bitext, run, train_command
+from common import DRAGOMAN, Run, bitext, parsed, run, train_command
 
 import dragoman
 from dragoman.formats.lines import read_lines
@@ -47,6 +47,8 @@ class System:
         if fresh:
             shutil.rmtree(self.model, ignore_errors=True)
         command = train_command(self.options, self.name, self.model, from_english=self.from_english)
+        if "syntax" in self.recipe.arguments:
+            command += ["--target-trees", parsed(self.options, self.name, from_english=self.from_english)]
         training = run([*command, *self.recipe.arguments, "--seed", self.seed])
         self._file("txt").parent.mkdir(exist_ok=True)
         translating = run([*DRAGOMAN, "translate", self.model, self.test[0]], None, self._file("txt"))

@@ -58,10 +58,10 @@ def test_an_ambiguous_pair_names_its_line(line):
 
 def test_lexicons():
     lines = ["source\ttarget", "ev\thouse", "ev\tN\thouse", "", "iyi  günler\tgood day\t", "boş\t", 'inç\t"5"" disk"']
-    assert read_lexicon(lines, "utf-8") == (["ev", "iyi günler", "inç"], ["house", "good day", '5" disk'])
+    assert read_lexicon(lines, "utf-8")[:2] == (["ev", "iyi günler", "inç"], ["house", "good day", '5" disk'])
     with pytest.raises(InputError, match=r"line 1: .*tabs"):
         read_lexicon(["ev,house"], "utf-8")
-    assert read_lexicon(['"ev"\t"house"', '"su"\t"water"'], "utf-8") == (["ev", "su"], ["house", "water"])
+    assert read_lexicon(['"ev"\t"house"', '"su"\t"water"'], "utf-8") == (["ev", "su"], ["house", "water"], ["", ""])
     with pytest.raises(InputError, match="column of notes"):
         read_lexicon(["ev\thouse\tchecked", "su\twater\tchecked", "at\thorse\tunsure"], "utf-8")
 

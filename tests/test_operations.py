@@ -135,7 +135,7 @@ def test_the_search_scores_the_operations_of_the_whole_derivation(seed, tmp_path
     found = decoder.decode(batch, weights, 30)
 
     sourced = batch.candidates.with_sources(sentences.words)
-    units, offsets, _ = plan_rules(lexis, sourced.sources, sourced.targets, sourced.rules.links)
+    units, offsets, _ = plan_rules(lexis, sourced.sources, sourced.rules.targets, sourced.rules.links)
     units["keys"][offsets[:-1][sourced.rules.origins == Origin.COPIED], 0] = COPY
     made = set()
     for values, rules, starts in zip(

@@ -9,6 +9,7 @@ import dragoman
 import dragoman.training.tuning_stages
 from dragoman import Settings, SparseSettings
 from dragoman.grammar.rules import Rules, SourcedRules
+from dragoman.grammar.structure import Structure
 from dragoman.sparse.templates import RULE_COLUMN, Templates, featurize
 from dragoman.text.corpus import Sentences
 from dragoman.tune.adagrad import AdaGrad
@@ -20,9 +21,8 @@ def features_of(template, *rules):
     table = np.arange(12, dtype=np.int32)[:, None] // np.array([1, 2, 4], np.int32)
     sources, targets, links = (Sentences.of(side) for side in zip(*rules, strict=True))
     scores = np.zeros((len(rules), 0), np.float32)
-    made = Rules(
-        targets.words, links.words.astype(np.uint16), targets.offsets, scores, scores, np.zeros(len(rules), np.uint8)
-    )
+    origins, structure = np.zeros(len(rules), np.uint8), Structure.of(len(rules))
+    made = Rules(targets.words, links.words.astype(np.uint16), targets.offsets, scores, scores, origins, structure)
     keys, offsets = featurize(Templates.of(table, table, [template]), SourcedRules(made, sources))
     return [set(row.tolist()) for row in np.split(keys, offsets[1:-1])]
 

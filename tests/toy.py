@@ -42,3 +42,23 @@ def bitext(size, seed=0):
 def write(path, lines):
     path.write_bytes("".join(line + "\n" for line in lines).encode())
     return path
+
+
+_TAGS = {
+    **dict.fromkeys(NOUNS.values(), "NN"), **dict.fromkeys(ADJECTIVES.values(), "JJ"),
+    **dict.fromkeys(VERBS.values(), "VBZ"), **dict.fromkeys(PLACES.values(), "NNP"),
+}  # fmt: skip
+
+
+def tree(line):
+    """An English line of `pair`, in Penn brackets."""
+    if line.startswith("He said"):
+        return f"(ROOT (S (NP (PRP He)) (VP (VBD said) (: :) (`` ``) {tree(line[10:-1])[6:-1]} ('' ''))))"
+    words = line[:-1].split()
+    tagged = [f"({_TAGS.get(word, 'DT')} {word})" for word in words]
+    verb = next(place for place, word in enumerate(words) if word in VERBS.values())
+    end = next((place for place, word in enumerate(words) if word in ("in", "for")), len(words))
+    inner = f"(NP (CD {words[-2]}) (NNS hours))" if words[-1] == "hours" else f"(NP {tagged[-1]})"
+    extra = f" (PP-LOC (IN {words[end]}) {inner})" if end < len(words) else ""
+    subject, thing = " ".join(tagged[:verb]), " ".join(tagged[verb + 1 : end])
+    return f"(ROOT (S (NP-SBJ {subject}) (VP {tagged[verb]} (NP {thing}){extra}) (. .)))"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dragoman.oov.scoring import WordEvaluation, evaluate_words
     from dragoman.osm.readable import Operation, from_operations, to_operations
     from dragoman.settings import (
+        ChartSettings,
         ClassSettings,
         OperationSettings,
         SearchSettings,
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
         read_settings,
     )
     from dragoman.text.tokenizer import detokenize, tokenize
-    from dragoman.training.moses import import_moses
+    from dragoman.training.moses.importing import import_moses
     from dragoman.training.pipeline import train
     from dragoman.training.tuning import tune_model
     from dragoman.training.word_dataset import WordDataset, build_word_dataset
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Alignment",
+    "ChartSettings",
     "ClassSettings",
     "ClusteredWord",
     "DragomanError",
@@ -90,6 +92,7 @@ _EXPORTS = {
     "oov.scoring": ("WordEvaluation", "evaluate_words"),
     "osm.readable": ("Operation", "from_operations", "to_operations"),
     "settings": (
+        "ChartSettings",
         "ClassSettings",
         "OperationSettings",
         "SearchSettings",
@@ -99,7 +102,7 @@ _EXPORTS = {
         "read_settings",
     ),
     "text.tokenizer": ("detokenize", "tokenize"),
-    "training.moses": ("import_moses",),
+    "training.moses.importing": ("import_moses",),
     "training.pipeline": ("train",),
     "training.tuning": ("tune_model",),
     "training.word_dataset": ("WordDataset", "build_word_dataset"),

@@ -19,7 +19,7 @@ import numpy as np
 import platformdirs
 from llvmlite import ir
 from numba.core import caching, cgutils, types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,6 +46,11 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. LLVM inlines it, so its arguments cost nothing."""
     return cast(Function, numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function))
+
+
+def shared(function: Function) -> Function:
+    """A helper that Python may call too, on whole arrays."""
+    return cast(Function, register_jitable(**_OPTIONS, forceinline=True)(function))
 
 
 def vector_helper(function: Function) -> Function:

@@ -18,17 +18,28 @@ Symmetrization = Literal[
 Preset = Literal["plain", "default", "best"]
 WordMethod = Literal["edit", "vector", "seq2seq", "combined"]
 NetworkSize = Literal["small", "paper"]
-Technique = Literal["oov", "osm", "class-lm", "rule-shape", "sparse", "leave-one-out", "synthetic-phrases"]
+Grammar = Literal["phrase", "hierarchical", "syntax"]
+Technique = Literal[
+    "oov", "osm", "class-lm", "rule-shape", "sparse", "leave-one-out", "synthetic-phrases", "agreement", "compounds"
+]
 Template = Literal["rules", "word-pairs", "classes", "reordering", "rule-shape"]
 Loss = Literal["expected-bleu", "pairwise"]
 # Each preset's techniques, with the fewest words of bitext from which they pay.
 _DEFAULT: dict[Technique, int] = {"oov": 0, "osm": 15_000, "class-lm": 15_000}
 _BEST: dict[Technique, int] = {"synthetic-phrases": 0, "sparse": 250_000, "rule-shape": 250_000}
 _PRESETS: dict[Preset, dict[Technique, int]] = {"plain": {}, "default": _DEFAULT, "best": _DEFAULT | _BEST}
+# The techniques that only some grammars can use, with the reason.
+_ONLY_WITH: dict[Technique, tuple[tuple[Grammar, ...], str]] = {
+    "osm": (("phrase",), "it needs the output to be written from left to right"),
+    "leave-one-out": (("phrase", "hierarchical"), "its forced derivations ignore labels"),
+    "agreement": (("syntax",), "its constraints come from the target's trees"),
+}
 METRICS = ("bleu", "chrf", "ter")
 LONGEST_ALIGNED = 4_000  # words a side; time and memory grow with the product of the two lengths
 LONGEST_JUMP = 62  # the search keeps the coverage beyond the first gap in one integer
+LONGEST_SPAN = 31  # the chart keeps the words under a rule in one integer
 MOST_OPTIONS = 1_000_000
+MOST_LABELS = 2_000  # the chart has a score for each label over each span
 MOST_CLASSES = 4_000  # joining them takes time in step with the cube of their number
 
 
@@ -48,6 +59,7 @@ class SearchSettings(_Checked, frozen=True):
 
     beam: Annotated[int, Meta(ge=1, le=10_000)] = 120
     distortion_limit: Annotated[int, Meta(ge=0, le=LONGEST_JUMP)] = 6
+    longest_span: Annotated[int, Meta(ge=1, le=LONGEST_SPAN)] = 15
     table_limit: Annotated[int, Meta(ge=1, le=MOST_OPTIONS)] = 20
     margin: Annotated[float, Meta(gt=0)] = 12.0
 
@@ -58,6 +70,15 @@ class TuningSettings(_Checked, frozen=True):
     rounds: Annotated[int, Meta(ge=0, le=100)] = 5
     nbest: Annotated[int, Meta(ge=2, le=2_000)] = 100
     held_out: Annotated[int, Meta(ge=0)] = 1000
+
+
+class ChartSettings(_Checked, frozen=True):
+    """Which rules with gaps are extracted."""
+
+    longest_block: Annotated[int, Meta(ge=1, le=15)] = 10
+    smallest_gap: Annotated[int, Meta(ge=1, le=10)] = 1
+    composed: Annotated[int, Meta(ge=1, le=5)] = 3
+    fewest_uses: Annotated[int, Meta(ge=1)] = 2
 
 
 class ClassSettings(_Checked, frozen=True):
@@ -90,6 +111,8 @@ class Settings(_Checked, frozen=True):
     """How a model is trained. It is stored with the model."""
 
     preset: Preset = "default"
+    grammar: Grammar = "phrase"
+    parser: str | None = None
     added: tuple[Technique, ...] = msgspec.field(default=(), name="with")
     without: tuple[Technique, ...] = ()
     oov_method: WordMethod = "combined"
@@ -103,6 +126,7 @@ class Settings(_Checked, frozen=True):
     lm_prune: tuple[Annotated[int, Meta(ge=0)], ...] = ()
     search: SearchSettings = SearchSettings()
     tuning: TuningSettings = TuningSettings()
+    chart: ChartSettings = ChartSettings()
     classes: ClassSettings = ClassSettings()
     osm: OperationSettings = OperationSettings()
     sparse: SparseSettings = SparseSettings()
@@ -111,12 +135,18 @@ class Settings(_Checked, frozen=True):
         check_pruning(self.lm_prune, self.lm_order)
         for name in set(self.added) & set(self.without):
             raise InputError(f"'{name}' is given to both --with and --without.")
+        for name in filter(self._cannot_use, self.added):
+            grammars, reason = _ONLY_WITH[name]
+            raise InputError(f"'{name}' works only with --grammar {' or '.join(grammars)}: {reason}.")
 
     def techniques(self, words: int) -> tuple[Technique, ...]:
         """What is used on a bitext whose target side has so many words."""
         paying = {name for name, fewest in _PRESETS[self.preset].items() if words >= fewest}
         chosen = paying.union(self.added).difference(self.without)
-        return tuple(name for name in get_args(Technique) if name in chosen)
+        return tuple(name for name in get_args(Technique) if name in chosen and not self._cannot_use(name))
+
+    def _cannot_use(self, name: Technique) -> bool:
+        return name in _ONLY_WITH and self.grammar not in _ONLY_WITH[name][0]
 
 
 def check_pruning(thresholds: Sequence[int], order: int) -> None:

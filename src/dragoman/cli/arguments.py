@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 from dragoman import __version__
-from dragoman.settings import METRICS, MOST_CLASSES, NetworkSize, Preset, Symmetrization, Technique, WordMethod
+from dragoman.settings import METRICS, MOST_CLASSES, Grammar, NetworkSize, Preset, Symmetrization, Technique, WordMethod
 
 Parser = argparse.ArgumentParser
 AddParser = Callable[..., Parser]
@@ -93,6 +93,9 @@ def _train(add: AddParser) -> None:
     parser.add_argument("--source-text", metavar="F", help="more text in the source language, for classes and vectors")
     parser.add_argument("--target-text", metavar="F", help="more text in the target language")
     parser.add_argument("--alignments", metavar="F", help="use these i-j links instead of aligning")
+    parser.add_argument("--grammar", choices=get_args(Grammar), help="the kind of rules (default: phrase)")
+    parser.add_argument("--target-trees", metavar="F", help="for syntax: a tree a line, in Penn brackets or CoNLL-U")
+    parser.add_argument("--parser", metavar="NAME", help="for syntax: a spaCy pipeline (default: an installed one)")
     parser.add_argument("--preset", choices=get_args(Preset), help="which models to train")
     techniques: dict[str, Any] = {"action": "append", "choices": get_args(Technique), "metavar": "NAME"}
     parser.add_argument(

@@ -14,6 +14,7 @@ _RANGES_SHOWN = 12
 
 def describe_model(model: "Model") -> str:
     info, manifest = model.info(), model.manifest
+    grammar = manifest.settings.grammar
     rows: list[tuple[str, object]] = [("Model", f"{model.path} ({info['bytes'] / 1e6:,.1f} MB, {manifest.made_by})")]
     if manifest.languages:
         rows.append(("Languages", " to ".join(manifest.languages)))
@@ -21,11 +22,14 @@ def describe_model(model: "Model") -> str:
         rows += _describe_training(manifest.training)
     rows += [
         ("Words", f"{info['source_words']:,} source, {info['target_words']:,} target"),
-        ("Rules", f"{info['rules']:,}"),
+        ("Rules", f"{info['rules']:,}" + ("" if grammar == "phrase" else f", {grammar}")),
         ("Language model", f"order {info['language_model_order']}"),
     ]
     if manifest.techniques:
         rows.append(("Techniques", ", ".join(manifest.techniques)))
+    if "compounds" in manifest.techniques:
+        sides = [side for side in ("source", "target") if f"{side}-compounds" in manifest.parts]
+        rows.append(("Compounds", f"split in the {' and the '.join(sides)}" if sides else "too few on either side"))
     if forced := manifest.forced:
         derived = f"{forced.derived / forced.pairs:.0%} of {forced.pairs:,} pairs derived in full"
         rows.append(

@@ -24,9 +24,12 @@ def train(options: Namespace) -> None:
         source_text=options.source_text,
         target_text=options.target_text,
         alignments=options.alignments,
+        target_trees=options.target_trees,
         tokenized=options.tokenized,
         settings=settings.changed(
             preset=options.preset,
+            grammar=options.grammar,
+            parser=options.parser,
             added=added or None,
             without=options.without,
             oov_method=options.oov_method,

@@ -1,7 +1,7 @@
 """Sorted runs of counted rows. Each shard makes one, and merging them counts the whole corpus."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,32 +17,41 @@ class Run(NamedTuple):
     counts: np.ndarray  # int64
 
 
-def count_rows(rows: np.ndarray, counts: np.ndarray | None = None) -> Run:
-    """Sort rows and add up the counts (1 each, if none are given) of equal ones."""
+def count_rows(rows: np.ndarray, counts: np.ndarray | None = None, key: int | None = None) -> Run:
+    """Sort rows and add up the counts (1 each, if none are given) of equal ones.
+
+    With `key`, only so many columns are compared, and the others are those of the first such row.
+    """
     counts = np.ones(len(rows), np.int64) if counts is None else counts
-    order, repeats = sort_rows(rows)
+    order, repeats = sort_rows(rows, key)
     run = Run(np.empty((len(rows) - repeats, rows.shape[1]), np.int32), np.zeros(len(rows) - repeats, np.int64))
-    _collect(rows, counts, order, run)
+    _collect(rows, counts, order, key or rows.shape[1], run)
     return run
 
 
-def merge(runs: Sequence[Run], workers: Workers) -> list[Run]:
-    """Add runs up. The result comes in ascending parts, and rows with the same first column share a part."""
+def merge(
+    runs: Sequence[Run], workers: Workers, key: int | None = None, finish: Callable[[Run], Any] = lambda part: part
+) -> list[Any]:
+    """Add runs up. The result comes in ascending parts, and rows with the same first column share a part.
+
+    Each part is given to `finish` as soon as it is made.
+    """
     sample = np.sort(np.concatenate([run.rows[::_SAMPLE_STEP, 0] for run in runs]))
     step = max(1, min(_PART_ROWS // _SAMPLE_STEP, len(sample) // 8))
     splitters = np.unique(sample[step::step])
     cuts = [[0, *np.searchsorted(run.rows[:, 0], splitters).tolist(), len(run.rows)] for run in runs]
 
-    def merge_part(part: int) -> Run:
+    def merge_part(part: int) -> Any:
         ranges = [slice(cut[part], cut[part + 1]) for cut in cuts]
         rows = np.concatenate([run.rows[within] for run, within in zip(runs, ranges, strict=True)])
-        return count_rows(rows, np.concatenate([run.counts[within] for run, within in zip(runs, ranges, strict=True)]))
+        counts = np.concatenate([run.counts[within] for run, within in zip(runs, ranges, strict=True)])
+        return finish(count_rows(rows, counts, key))
 
     return workers.map(merge_part, range(len(splitters) + 1))
 
 
-def sort_rows(rows: np.ndarray) -> tuple[np.ndarray, int]:
-    """Return the stable order of the rows, and how many equal the one before them.
+def sort_rows(rows: np.ndarray, key: int | None = None) -> tuple[np.ndarray, int]:
+    """Return the stable order of the rows, by their first `key` columns, and how many equal the one before them.
 
     NumPy sorts plain 64-bit keys with vector instructions, many times faster than any sort that compares rows. So
     each pass packs (group of rows that tie so far, next bits, place) into one key, and only ties go on to the next.
@@ -51,7 +60,7 @@ def sort_rows(rows: np.ndarray) -> tuple[np.ndarray, int]:
     tied = order.copy()  # places in `order`
     groups = np.zeros(len(rows), np.int32)
     keys, members = np.empty(len(rows), np.int64), np.empty(len(rows), np.int32)
-    for column in range(rows.shape[1]):
+    for column in range(key or rows.shape[1]):
         bits_left = 31
         while bits_left and len(tied) > 1:
             place_bits = len(tied).bit_length()
@@ -115,10 +124,10 @@ def shared_columns(rows: np.ndarray, row: int, other_rows: np.ndarray, other: in
 
 
 @kernel
-def _collect(rows: np.ndarray, counts: np.ndarray, order: np.ndarray, run: Run) -> None:
+def _collect(rows: np.ndarray, counts: np.ndarray, order: np.ndarray, key: int, run: Run) -> None:
     last = -1
     for row in order:
-        if last < 0 or shared_columns(rows, row, run.rows, last) < rows.shape[1]:
+        if last < 0 or shared_columns(rows, row, run.rows, last) < key:
             last += 1
             for column in range(rows.shape[1]):
                 run.rows[last, column] = rows[row, column]

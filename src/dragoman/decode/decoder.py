@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dragoman.decode import chart_search, phrase_search
+from dragoman.decode.chart_options import sort_by_labels
 from dragoman.decode.derivations import Derivations, spell_out
 from dragoman.decode.features.dispatcher import ALL_WEIGHTS, Features, Models, unit_of_score
 from dragoman.decode.kbest import best_paths
 from dragoman.decode.options import rank_options
-from dragoman.decode.phrase_search import search
 from dragoman.grammar.rules import Candidates
 from dragoman.grammar.table import PhraseTable
 from dragoman.settings import SearchSettings
@@ -19,15 +20,13 @@ from dragoman.sparse.templates import RuleFeatures
 from dragoman.sparse.weights import SparseWeights
 from dragoman.text.corpus import Sentences
 
-# The table is ranked without today's weights, so the search looks this many times further down than it keeps.
-_LOOK_AHEAD = 2
-
 
 class Batch(NamedTuple):
     """Sentences with their candidate rules. It does not depend on the dense weights."""
 
     offsets: np.ndarray
     candidates: Candidates
+    rivals: Sentences  # rows of rules that can take each other's place: those of a group that have the same labels
     models: Models
     indicators: RuleFeatures | None
 
@@ -52,23 +51,33 @@ class Decoder:
     @property
     def feature_names(self) -> list[str]:
         """In the order of the weight vector."""
-        return [*self.features.starting_weights, *self.score_names]
+        return [*self.feature_weights, *self.score_names]
+
+    @property
+    def feature_weights(self) -> dict[str, float]:
+        """Before tuning."""
+        return self.features.starting_weights(self.table.rules.structure)
 
     def look_up(self, sentences: Sentences) -> Candidates:
         """The table's rules. Before the search, every word must be given one of its own."""
-        rules, groups, spans = self.table.look_up(sentences, _LOOK_AHEAD * self.settings.table_limit)
-        return Candidates(
-            rules._replace(scores=np.pad(rules.scores, [(0, 0), (0, len(self.other_scores))])), groups, spans
-        )
+        found = self.table.look_up(sentences, self.settings)
+        scores = np.pad(found.rules.scores, [(0, 0), (0, len(self.other_scores))])
+        return found._replace(rules=found.rules._replace(scores=scores))
 
     def prepare(self, sentences: Sentences, candidates: Candidates) -> Batch:
-        return Batch(sentences.offsets, candidates, *self.features.take_notes(sentences.words, candidates))
+        notes = self.features.take_notes(sentences.words, candidates)
+        return Batch(sentences.offsets, candidates, sort_by_labels(candidates), *notes)
 
     def decode(self, batch: Batch, weights: np.ndarray, nbest: int = 1) -> Derivations:
         spread = np.zeros(len(self._is_used))
         spread[self._is_used] = weights
-        options = rank_options(batch.candidates, batch.models, spread, self.settings.table_limit)
-        forest = search(batch.models, spread, options, batch.offsets, self.settings, unit_of_score(weights))
+        options = rank_options(batch.candidates, batch.rivals, batch.models, spread, self.settings.table_limit)
+        task = batch.models, spread, options, batch.offsets, self.settings, unit_of_score(weights)
+        forest = (
+            chart_search.search(batch.candidates, *task)
+            if batch.candidates.applications
+            else phrase_search.search(*task)
+        )
         paths, by_sentence = best_paths(forest, batch.models.rules, np.diff(batch.offsets), nbest)
         found = spell_out(forest, paths, by_sentence, batch.models, spread)
         return found._replace(features=found.features.compress(self._is_used, axis=1))

@@ -6,9 +6,11 @@ import numpy as np
 
 from dragoman.decode.features import dispatcher
 from dragoman.decode.features.dispatcher import STATE_WIDTH, Models
-from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, cover, orientation_of
-from dragoman.decode.forest import Forest
-from dragoman.jit import int64, kernel, trailing_zeros
+from dragoman.decode.features.scoring import NO_RULE, Joint, Sheet, Step, cover, orientation_of
+from dragoman.decode.forest import Forest, count_tails, words_end
+from dragoman.grammar.rules import Rules
+from dragoman.grammar.structure import source_index
+from dragoman.jit import bit_length, helper, int64, kernel, trailing_zeros
 from dragoman.text.corpus import Sentences
 
 
@@ -21,11 +23,11 @@ class Derivations(NamedTuple):
     # By output word: the first source word that it is linked to (-1 if none), a bit for each link from there on,
     # and the Origin of its rule.
     anchors: np.ndarray  # int32
-    links: np.ndarray  # uint16
+    links: np.ndarray  # uint32
     origins: np.ndarray  # uint8
-    steps: Sentences  # the rules of each derivation
+    steps: Sentences  # the rules of each derivation; one with gaps comes after those that fill them
     starts: np.ndarray  # int32, by step: the first source word that it covers
-    orientations: np.ndarray  # uint8, by step: towards the previous one
+    orientations: np.ndarray  # uint8, by step: towards the previous phrase
 
 
 def spell_out(
@@ -38,18 +40,69 @@ def spell_out(
         np.zeros((paths.size, len(weights))),
         Sentences(np.empty(words, np.int32), np.zeros(paths.size + 1, np.int64)),
         np.empty(words, np.int32),
-        np.empty(words, np.uint16),
+        np.empty(words, np.uint32),
         np.empty(words, np.uint8),
         steps,
         forest.edges["start"][paths.words],
-        np.empty(len(paths.words), np.uint8),
+        np.zeros(len(paths.words), np.uint8),
     )
-    _replay(forest.edges, paths, models, weights, np.empty(STATE_WIDTH, np.int64), derivations)
+    longest = int(paths.lengths.max(initial=0)) + 1
+    stack, places = np.empty(longest, np.int64), np.empty((longest + words, 2), np.int32)
+    _write_words(forest, paths, models.rules, stack, places, derivations)
+    if gaps := models.rules.structure.gaps.shape[1]:
+        states = np.empty((longest, dispatcher.chart_width(models)), np.int64)
+        _score_tree(forest, paths, models, weights, states, np.empty(gaps, np.int32), derivations.features)
+    else:
+        _score_phrases(forest.edges, paths, models, weights, np.empty(STATE_WIDTH, np.int64), derivations)
     return derivations
 
 
+@helper
+def _linked_words(links: int, own: int) -> int:
+    """From a bit for each of a rule's source words to a bit for each word of its span."""
+    linked = 0
+    while links and own:
+        linked, links, own = linked | (own & -own) * (links & 1), links >> 1, own & (own - 1)
+    return linked
+
+
 @kernel
-def _replay(
+def _write_words(
+    forest: Forest, paths: Sentences, rules: Rules, starts: np.ndarray, places: np.ndarray, derivations: Derivations
+) -> None:
+    """`places` holds the edge and the place of each word so far, and `starts` where each unused tail's begin."""
+    word = 0
+    for path in range(len(derivations.features)):
+        depth = length = 0
+        for edge in paths.words[paths.offsets[path] : paths.offsets[path + 1]]:
+            rule, tails = forest.edges[edge]["rule"], count_tails(forest, edge)
+            starts[depth], depth = length, depth - tails
+            first = rules.offsets[rule]
+            length += rules.offsets[rule + 1] - first
+            # From the right: move each tail's words past the rule's own that precede it, and put those in.
+            for tail in range(tails, -1, -1):
+                start, end = starts[depth + tail], words_end(rules, rule, tail, tails)
+                if tail < tails and end > first:
+                    for moved in range(starts[depth + tail + 1] - 1, start - 1, -1):
+                        places[moved + end - first, 0], places[moved + end - first, 1] = (
+                            places[moved, 0],
+                            places[moved, 1],
+                        )
+                for place in range(words_end(rules, rule, tail - 1, tails) if tail else first, end):
+                    places[start + place - first, 0], places[start + place - first, 1] = edge, place
+            depth += 1
+        for position in range(length):
+            used, place = forest.edges[places[position, 0]], places[position, 1]
+            links = _linked_words(int64(rules.links[place]), int64(used["own"]))
+            derivations.output.words[word], derivations.origins[word] = rules.words[place], rules.origins[used["rule"]]
+            derivations.anchors[word] = used["start"] + trailing_zeros(links) if links else -1
+            derivations.links[word] = links >> trailing_zeros(links) if links else 0
+            word += 1
+        derivations.output.offsets[path + 1] = word
+
+
+@kernel
+def _score_phrases(
     edges: np.ndarray,
     paths: Sentences,
     models: Models,
@@ -57,26 +110,44 @@ def _replay(
     state: np.ndarray,
     derivations: Derivations,
 ) -> None:
-    rules, word = models.rules, 0
     for path in range(len(derivations.features)):
         sheet, step = Sheet(weights, derivations.features[path]), Step(0, 0, 0, NO_RULE, 0, 0, False, 0, 0)
         dispatcher.start(models, state)
         for index in range(paths.offsets[path], paths.offsets[path + 1]):
-            edge = edges[paths.words[index]]
-            rule, start, end = int64(edge["rule"]), int64(edge["start"]), int64(edge["end"])
-            is_last, coverage = (
-                index + 1 == paths.offsets[path + 1],
-                cover(step.gap, step.covered, step.start, step.end),
-            )
-            step = Step(step.rule, step.start, step.end, rule, start, end, is_last, coverage[0], coverage[1])
+            edge, is_last = edges[paths.words[index]], index + 1 == paths.offsets[path + 1]
+            rule, start, end = int64(edge["rule"]), int64(edge["start"]), edge["start"] + bit_length(int64(edge["own"]))
+            gap, covered = cover(step.gap, step.covered, step.start, step.end)
+            step = Step(step.rule, step.start, step.end, rule, start, end, is_last, gap, covered)
             derivations.orientations[index] = orientation_of(step)
             dispatcher.score_rule(models, sheet, rule)
             dispatcher.score_placement(models, sheet, step)
             dispatcher.extend(models, sheet, step, state, state)
-            for place in range(rules.offsets[rule], rules.offsets[rule + 1]):
-                links = rules.links[place] & ((1 << (end - start)) - 1)
-                derivations.output.words[word], derivations.origins[word] = rules.words[place], rules.origins[rule]
-                derivations.anchors[word] = start + trailing_zeros(links) if links else -1
-                derivations.links[word] = links >> trailing_zeros(links) if links else 0
-                word += 1
-        derivations.output.offsets[path + 1] = word
+
+
+@kernel
+def _score_tree(
+    forest: Forest,
+    paths: Sentences,
+    models: Models,
+    weights: np.ndarray,
+    states: np.ndarray,
+    tails: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    """`states` is a stack of those of the tails that no rule has used yet."""
+    for path in range(len(features)):
+        sheet, depth = Sheet(weights, features[path]), 0
+        for index in range(paths.offsets[path], paths.offsets[path + 1]):
+            edge, size = forest.edges[paths.words[index]], count_tails(forest, paths.words[index])
+            rule, is_first, is_last = (
+                int64(edge["rule"]),
+                size == 1 and not edge["own"],
+                index + 1 == paths.offsets[path + 1],
+            )
+            for gap in range(size):
+                tails[source_index(models.rules.structure, rule, gap)] = depth - size + gap
+            dispatcher.score_rule(models, sheet, rule)
+            dispatcher.combine(models, sheet, Joint(rule, size, tails, depth, is_first, is_last, states))
+            for cell in range(states.shape[1]):
+                states[depth - size, cell] = states[depth, cell]
+            depth += 1 - size

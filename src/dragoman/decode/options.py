@@ -7,8 +7,8 @@ import numpy as np
 from dragoman.decode.features.dispatcher import Models, estimate_rule, score_rule
 from dragoman.decode.features.scoring import Sheet
 from dragoman.grammar.rules import Candidates
-from dragoman.jit import float32, kernel
-from dragoman.text.corpus import offsets_of
+from dragoman.jit import float32, int64, kernel
+from dragoman.text.corpus import Sentences, offsets_of
 
 # `score` is the rule part. `estimate` adds a guess at the state parts.
 OPTION = np.dtype([("score", "f8"), ("estimate", "f4"), ("rule", "i4")], align=True)
@@ -20,22 +20,26 @@ class Options(NamedTuple):
     spans: np.ndarray  # int32 (position, length - 1): a group, or -1
 
 
-def rank_options(candidates: Candidates, models: Models, weights: np.ndarray, limit: int) -> Options:
-    groups = offsets_of(np.diff(candidates.groups).clip(max=limit))
+def rank_options(
+    candidates: Candidates, members: Sentences, models: Models, weights: np.ndarray, limit: int
+) -> Options:
+    """`members` has a row of rules for each group of the options."""
+    groups = offsets_of(members.lengths.clip(max=limit))
     options = Options(np.empty(groups[-1], OPTION), groups, candidates.spans)
-    _rank(models, weights, candidates.groups, options)
+    _rank(models, weights, members, options)
     return options
 
 
 @kernel
-def _rank(models: Models, weights: np.ndarray, candidates: np.ndarray, options: Options) -> None:
+def _rank(models: Models, weights: np.ndarray, members: Sentences, options: Options) -> None:
     sheet, ranked = Sheet(weights, weights[:0]), options.ranked
-    for group in range(len(candidates) - 1):
+    for group in range(len(members.offsets) - 1):
         first, end = options.groups[group], options.groups[group + 1]
-        for rule in range(candidates[group], candidates[group + 1]):
+        for member in range(members.offsets[group], members.offsets[group + 1]):
+            rule = int64(members.words[member])
             score = score_rule(models, sheet, rule)
             estimate = float32(score + estimate_rule(models, weights, rule))
-            place = min(first + rule - candidates[group], end)
+            place = min(first + member - members.offsets[group], end)
             while place > first and ranked[place - 1]["estimate"] < estimate:
                 if place < end:
                     ranked[place] = ranked[place - 1]

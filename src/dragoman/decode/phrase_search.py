@@ -17,7 +17,7 @@ from dragoman.decode import heap
 from dragoman.decode.features import dispatcher
 from dragoman.decode.features.dispatcher import STATE_WIDTH, Models
 from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, cover
-from dragoman.decode.forest import EDGE, NO_EDGE, Forest, insert_edge
+from dragoman.decode.forest import NO_EDGE, Forest, insert_edge
 from dragoman.decode.future import Future, estimate_future
 from dragoman.decode.options import Options
 from dragoman.jit import helper, home_slot, int64, kernel, stir, trailing_zeros
@@ -84,7 +84,7 @@ def search(
         np.empty(3 * beam, np.int32),
         np.empty(beam, np.int64),
     )
-    forest = Forest(np.empty(len(options.spans) * beam, EDGE), np.empty(len(offsets) - 1, np.int32))
+    forest = Forest.with_room(len(offsets) - 1, len(options.spans) * beam, 1)
     future = estimate_future(options, offsets, limit)
     margin = settings.margin * unit
     _search(models, weights, options, future, offsets, beam, limit, margin or np.inf, workspace, forest)
@@ -186,7 +186,7 @@ def _find_like(workspace: _Workspace, index: int, by_state: bool) -> int:
 
 @helper
 def _fill_stack(
-    task: _Task, workspace: _Workspace, stack: int, is_last: bool, edges: np.ndarray, edge_count: int
+    task: _Task, workspace: _Workspace, stack: int, is_last: bool, forest: Forest, edge_count: int
 ) -> tuple[int, int]:
     """Take up to `beam` candidates from the stack's queue. Return the numbers of hypotheses and of edges."""
     queue, entries, candidates = workspace.queues[stack], workspace.heaps[stack], workspace.candidates[stack]
@@ -204,9 +204,9 @@ def _fill_stack(
             task.models, task.sheet, step, workspace.states[candidate["hypothesis"]], workspace.states[new]
         )
         score += tail["score"] + task.options.ranked[candidate["option"]]["score"] + candidate["placement"]
-        edge = edges[edge_count]
-        edge["score"], edge["tail"], edge["rule"] = score, tail["edge"], step.rule
-        edge["start"], edge["end"] = step.start, step.end
+        edge, forest.tails[edge_count, 0] = forest.edges[edge_count], tail["edge"]
+        edge["score"], edge["rule"] = score, step.rule
+        edge["start"], edge["own"] = step.start, (1 << (step.end - step.start)) - 1
 
         hypothesis = hypotheses[new]
         hypothesis["gap"], hypothesis["covered"], hypothesis["end"] = candidate["gap"], candidate["covered"], step.end
@@ -216,7 +216,7 @@ def _fill_stack(
             workspace.slots[slot] = new
             count += 1
         hypothesis = hypotheses[workspace.slots[slot]]
-        hypothesis["edge"] = insert_edge(edges, int64(hypothesis["edge"]), edge_count)
+        hypothesis["edge"] = insert_edge(forest.edges, int64(hypothesis["edge"]), edge_count)
         if hypothesis["edge"] == edge_count:
             hypothesis["score"], hypothesis["rule"], hypothesis["start"] = score, step.rule, step.start
         edge_count += 1
@@ -302,7 +302,7 @@ def _search(
         for words in range(1, length + 1):
             _expand_stack(task, workspace, stack, count)
             stack = words % len(workspace.queues)
-            count, edge_count = _fill_stack(task, workspace, stack, words == length, forest.edges, edge_count)
+            count, edge_count = _fill_stack(task, workspace, stack, words == length, forest, edge_count)
             queue = workspace.queues[stack]
             queue["size"], queue["candidates"], queue["floor"] = 0, 0, -np.inf
-        forest.goals[sentence] = workspace.hypotheses[stack * beam]["edge"]
+        forest.goals[sentence], forest.offsets[sentence + 1] = workspace.hypotheses[stack * beam]["edge"], edge_count

@@ -36,10 +36,12 @@ def _read_pairs(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
     return [row[0] if row else "" for row in rows], [row[1] if len(row) == 2 else "" for row in rows]
 
 
-def read_lexicon(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
-    """The two sides of the distinct entries. The columns are source, part of speech if there is one, and target."""
-    entries = dict.fromkeys((row[0], row[-1]) for row in read_lexicon_rows(file, encoding))
-    return [source for source, _ in entries], [target for _, target in entries]
+def read_lexicon(file: Lines, encoding: str) -> tuple[list[str], list[str], list[str]]:
+    """The source, the target and the part of speech, which may be empty, of the distinct entries."""
+    entries: dict[tuple[str, str], str] = {}
+    for source, *tag, target in read_lexicon_rows(file, encoding):
+        entries[source, target] = entries.get((source, target)) or "".join(tag)
+    return [source for source, _ in entries], [target for _, target in entries], list(entries.values())
 
 
 def is_heading(cells: Sequence[str]) -> bool:

@@ -10,12 +10,12 @@ from dragoman.counting.runs import Run, count_rows, merge
 from dragoman.counting.trie import Trie, count_ngrams, find_windows
 from dragoman.grammar.extraction import SOURCE, AlignedShard, extract, word_pair_rows
 from dragoman.grammar.forced_search import force
-from dragoman.grammar.leave_one_out import FORCED_WEIGHTS, ForcedReport, retrain
-from dragoman.grammar.lexicon import Lexicon, best_translations, estimate_lexicon
-from dragoman.grammar.scoring import SCORE_WEIGHTS, STEM_WEIGHTS, Phrases, add_up, score_part
+from dragoman.grammar.leave_one_out import FORCED_WEIGHTS, retrain
+from dragoman.grammar.lexicon import Lexicon, best_translations, estimate_lexicons
+from dragoman.grammar.scoring import SCORE_WEIGHTS, STEM_WEIGHTS, Phrases, add_up, score_names, score_part
 from dragoman.grammar.table import table_arrays
 from dragoman.parallel import Workers
-from dragoman.store.bundle import Arrays, Bundle
+from dragoman.store.bundle import Arrays
 from dragoman.text.corpus import Sentences
 
 TABLE_WEIGHTS = SCORE_WEIGHTS | STEM_WEIGHTS | FORCED_WEIGHTS  # before tuning
@@ -37,8 +37,7 @@ def build_table(
     `stems`, which gives a word of the same stem for each word, rules get lexical weights over those as well.
     """
     with progress.step("Extracting phrases", len(shards)) as advance:
-        words = np.arange(vocabulary_sizes[0], dtype=np.int32), np.arange(vocabulary_sizes[1], dtype=np.int32)
-        lexicons = [estimate_lexicon(shards, counted_as, workers) for counted_as in (words, stems) if counted_as]
+        lexicons = estimate_lexicons(shards, vocabulary_sizes, stems, workers)
         source_trie, sources = _number_phrases(
             [shard.source for shard in shards], longest, vocabulary_sizes[0], workers
         )
@@ -63,22 +62,17 @@ def build_table(
         for part in workers.stream(partial(score_part, sources, targets, lexicons, totals), used_up):
             scored.append(part)
             advance()
-    names, report = [*SCORE_WEIGHTS, *(STEM_WEIGHTS if stems else ())], {}
+    names = score_names(lexicons)
+    report: Arrays = {}
     if leave_one_out:
-        extracted = sum(part.rules.size for part in scored)
         decode = partial(force, source_trie, target_trie, longest)
-        scored, derived = retrain(scored, totals, vocabulary_sizes[0] + 1, decode, shards, workers)
+        is_word = np.arange(len(sources.steps)) <= vocabulary_sizes[0]
+        scored, report = retrain(scored, (totals.sources, totals.targets), is_word, decode, shards, workers)
         scored, names = [part.select(wanted[part.sources]) for part in scored], [*names, *FORCED_WEIGHTS]
-        report = {"forced": np.array([sum(shard.source.size for shard in shards), derived, extracted])}
     rule_counts = np.zeros(len(sources.steps), np.int32)
     for nodes in (part.sources for part in scored if len(part.sources)):
         rule_counts[nodes[0] : nodes[-1] + 1] = np.bincount(nodes - nodes[0])
     return {**table_arrays(source_trie, rule_counts, [part.rules for part in scored], names, longest), **report}
-
-
-def forced_report(table: Bundle) -> ForcedReport:
-    """Of a table that was built with `leave_one_out`."""
-    return ForcedReport(*table.array("forced", np.int64, (3,)).tolist())
 
 
 def _number_phrases(side: Sequence[Sentences], longest: int, words: int, workers: Workers) -> tuple[Trie, Phrases]:

@@ -11,6 +11,8 @@ from dragoman.jit import helper, home_slot, int64
 NONE = -1
 # A rule that only this pair has. The longer it is the less it is believed, or every pair would explain itself whole.
 SINGLETON_LOGPROB = -5.0  # for each word of either side
+SKIP = 2 * SINGLETON_LOGPROB  # for a word that no rule explains
+LEAST_COUNT = 0.02  # that is reported
 _PHRASE_WEIGHT = 0.5  # of each direction
 # `previous` is another option that ends at the same target word.
 OPTION = np.dtype(
@@ -40,6 +42,18 @@ class Counts(NamedTuple):
     target_totals: np.ndarray
 
 
+class Forced(NamedTuple):
+    rules: np.ndarray  # int32, with repeats
+    counts: np.ndarray  # float32: the expected uses of each
+    derived: int  # pairs for which a derivation that skips no word was found
+
+
+@helper
+def add_logs(first: float, second: float) -> float:
+    high, low = max(first, second), min(first, second)
+    return high + np.log1p(np.exp(low - high)) if low > high - 20 else high
+
+
 @helper
 def _tally(tallies: np.ndarray, source: int, target: int) -> int:
     """The slot of a key, or else a free one."""
@@ -59,6 +73,28 @@ def _enter(tallies: np.ndarray, source: int, target: int, count: int) -> int:
 
 
 @helper
+def tally_own(tallies: np.ndarray, own: np.ndarray) -> None:
+    """Count a pair's own rules and their two sides, from rows that start with a source and a target above 0."""
+    for tally in tallies:
+        tally["key"], tally["count"], tally["place"] = 0, 0, NONE
+    for row in range(len(own)):
+        for sides in range(1, 4):
+            _enter(tallies, own[row, SOURCE] * (sides & 1), own[row, TARGET] * (sides >> 1), 1)
+
+
+@helper
+def score_left_out(counts: Counts, tallies: np.ndarray, source: int, rule: int, words: int) -> float:
+    """The score of a rule with so many words on its two sides, in the pair whose own rules are tallied."""
+    target, score = int64(counts.targets[rule]), 2 * SINGLETON_LOGPROB * words
+    elsewhere = counts.pairs[rule] - tallies[_tally(tallies, source, target)]["count"]
+    if elsewhere > 0:
+        sources = counts.source_totals[source] - tallies[_tally(tallies, source, 0)]["count"]
+        targets = counts.target_totals[target] - tallies[_tally(tallies, 0, target)]["count"]
+        score = np.log(elsewhere / sources * elsewhere / targets)
+    return _PHRASE_WEIGHT * score + counts.lexical[rule]
+
+
+@helper
 def find_options(
     counts: Counts,
     sources: np.ndarray,
@@ -75,11 +111,7 @@ def find_options(
     """
     longest, count = sources.shape[1], 0
     tallies = tallies[: 2 * (3 * len(own) + targets.size) + 1]
-    for tally in tallies:
-        tally["key"], tally["count"], tally["place"] = 0, 0, NONE
-    for row in range(len(own)):
-        for sides in range(1, 4):
-            _enter(tallies, own[row, SOURCE] * (sides & 1), own[row, TARGET] * (sides >> 1), 1)
+    tally_own(tallies, own)
     for place in range(targets.size):
         if targets[place // longest, place % longest] != ABSENT:
             tally = tallies[_enter(tallies, 0, targets[place // longest, place % longest], 0)]
@@ -93,23 +125,13 @@ def find_options(
         if source == ABSENT:
             continue
         for rule in range(counts.first_rules[source], counts.first_rules[source + 1]):
-            target = int64(counts.targets[rule])
-            tally = tallies[_tally(tallies, 0, target)]
-            place = tally["place"]
+            place = tallies[_tally(tallies, 0, int64(counts.targets[rule]))]["place"]
             if place == NONE:
                 continue
-            elsewhere = counts.pairs[rule] - tallies[_tally(tallies, source, target)]["count"]
-            score = 2 * SINGLETON_LOGPROB * (length + place % longest + 1)
-            if elsewhere > 0:
-                others = counts.source_totals[source] - tallies[_tally(tallies, source, 0)]["count"]
-                score = np.log(elsewhere / others * elsewhere / (counts.target_totals[target] - tally["count"]))
+            score = score_left_out(counts, tallies, source, rule, length + place % longest + 1)
             while place != NONE and count < len(options):
                 option, words = options[count], place % longest + 1
-                option["score"], option["count"], option["rule"] = (
-                    _PHRASE_WEIGHT * score + counts.lexical[rule],
-                    0,
-                    rule,
-                )
+                option["score"], option["count"], option["rule"] = score, 0, rule
                 option["start"], option["end"], option["words"] = start, start + length, words
                 option["previous"], lasts[place // longest + words] = lasts[place // longest + words], count
                 count, place = count + 1, earlier[place]

@@ -10,14 +10,22 @@ import numpy as np
 
 from dragoman.counting.trie import Trie, find_windows
 from dragoman.grammar.extraction import AlignedShard, extract_rows
-from dragoman.grammar.forced_options import NONE, OPTION, SINGLETON_LOGPROB, TALLY, Counts, find_options
+from dragoman.grammar.forced_options import (
+    LEAST_COUNT,
+    NONE,
+    OPTION,
+    SKIP,
+    TALLY,
+    Counts,
+    Forced,
+    add_logs,
+    find_options,
+)
 from dragoman.jit import helper, home_slot, int64, kernel, scramble
 from dragoman.text.vocabulary import UNKNOWN
 
 _BEAM, _MARGIN = 16, 12.0
-_SKIP = 2 * SINGLETON_LOGPROB
 _DISTORTION, _FARTHEST = 0.3, 10  # the cost of each word jumped, up to so many
-_LEAST_COUNT = 0.02
 _OPTIONS_A_WORD, _STEPS_A_STACK = 200, 256
 
 # `inside` is the log of the summed scores of the ways to get here, and `share` the probability of passing through.
@@ -36,12 +44,6 @@ _NODE = np.dtype(
     align=True,
 )
 _STEP = np.dtype([("inside", "f8"), ("tail", "i4"), ("head", "i4"), ("option", "i4")], align=True)
-
-
-class Forced(NamedTuple):
-    rules: np.ndarray  # int32, with repeats
-    counts: np.ndarray  # float32: the expected uses of each
-    derived: int  # pairs for which a derivation that skips no word was found
 
 
 class _Workspace(NamedTuple):
@@ -81,15 +83,10 @@ def force(
         np.empty(_BEAM + 1, np.int32),
         margin,
     )
-    room = int(len(shard.target.words) / _LEAST_COUNT) + shard.target.size  # a pair uses a rule a word at most
+    room = int(len(shard.target.words) / LEAST_COUNT) + shard.target.size  # a pair uses a rule a word at most
     rules, uses = np.empty(room, np.int32), np.empty(room, np.float32)
     size, derived = _force(counts, shard, nodes, own, own_offsets, workspace, rules, uses)
     return Forced(rules[:size].copy(), uses[:size].copy(), derived)
-
-
-@helper
-def _add_logs(first: float, second: float) -> float:
-    return max(first, second) + np.log1p(np.exp(-abs(first - second)))
 
 
 @helper
@@ -106,7 +103,7 @@ def _reach(workspace: _Workspace, step: int, size: int, future: float, coverage:
         size += 1
     else:
         node = reached[slots[slot]]
-        node["inside"], node["is_whole"] = _add_logs(node["inside"], inside), node["is_whole"] | is_whole
+        node["inside"], node["is_whole"] = add_logs(node["inside"], inside), node["is_whole"] | is_whole
     workspace.steps[step]["head"] = slots[slot]
     return size
 
@@ -119,7 +116,7 @@ def _extend(workspace: _Workspace, stack: int, is_barred: bool, steps: int) -> t
         workspace.slots[slot] = NONE
     index = int64(workspace.lasts[stack])
     while True:
-        start, end, words, score = 0, 0, 1, 0.0 if is_barred else _SKIP
+        start, end, words, score = 0, 0, 1, 0.0 if is_barred else SKIP
         if index != NONE:
             option = workspace.options[index]
             start, end, words, score = option["start"], option["end"], option["words"], option["score"]
@@ -176,7 +173,7 @@ def _prune(workspace: _Workspace, stack: int, size: int, sources: int) -> None:
 def _start(workspace: _Workspace, source: np.ndarray, options: int) -> None:
     costs, empty = workspace.costs, workspace.nodes[0]
     for word in range(len(source)):
-        costs[word], workspace.covered[0, word] = 0.0 if source[word] == UNKNOWN else _SKIP, False
+        costs[word], workspace.covered[0, word] = 0.0 if source[word] == UNKNOWN else SKIP, False
     for option in workspace.options[:options]:
         for word in range(option["start"], option["end"]):
             costs[word] = max(costs[word], option["score"] / (option["end"] - option["start"] + option["words"]))
@@ -192,9 +189,9 @@ def _share_out(workspace: _Workspace, source: np.ndarray, last_stack: int, steps
         skipped = 0
         for word in range(len(source)):
             skipped += not workspace.covered[number, word] and source[word] != UNKNOWN
-        nodes[number]["share"] = nodes[number]["inside"] + _SKIP * skipped
+        nodes[number]["share"] = nodes[number]["inside"] + SKIP * skipped
         total, is_derived = (
-            _add_logs(total, nodes[number]["share"]),
+            add_logs(total, nodes[number]["share"]),
             is_derived | (nodes[number]["is_whole"] and not skipped),
         )
     for node in nodes[workspace.firsts[last_stack] : workspace.firsts[last_stack + 1]]:
@@ -245,7 +242,7 @@ def _force(
                 step["head"] = workspace.reached[step["head"]]["number"]
         derived += _share_out(workspace, source, len(target), steps)
         for option in workspace.options[:options]:
-            if option["count"] >= _LEAST_COUNT:
+            if option["count"] >= LEAST_COUNT:
                 rules[size], uses[size] = option["rule"], option["count"]
                 size += 1
     return size, derived

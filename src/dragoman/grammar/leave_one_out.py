@@ -7,10 +7,10 @@ import numpy as np
 
 from dragoman import progress
 from dragoman.grammar.extraction import AlignedShard
-from dragoman.grammar.forced_options import Counts
-from dragoman.grammar.forced_search import Forced
-from dragoman.grammar.scoring import DIRECT, DIRECT_LEXICAL, INVERSE, INVERSE_LEXICAL, Scored, Totals
+from dragoman.grammar.forced_options import Counts, Forced
+from dragoman.grammar.scoring import DIRECT, DIRECT_LEXICAL, INVERSE, INVERSE_LEXICAL, Scored
 from dragoman.parallel import Workers
+from dragoman.store.bundle import Arrays, Bundle
 from dragoman.text.corpus import offsets_of
 
 # They stand beside the extracted probabilities, and tuning decides how far to trust each.
@@ -29,22 +29,20 @@ class ForcedReport(msgspec.Struct, frozen=True):
 
 def retrain(
     parts: list[Scored],
-    totals: Totals,
-    first_phrase: int,
+    totals: tuple[np.ndarray, np.ndarray],
+    is_word: np.ndarray,
     force: Callable[[Counts, AlignedShard], Forced],
     shards: Sequence[AlignedShard],
     workers: Workers,
-) -> tuple[list[Scored], int]:
-    """The rules that are left, with their new scores, and how many pairs were derived in full.
+) -> tuple[list[Scored], Arrays]:
+    """The rules that are left, with their new scores, and the arrays for `forced_report`.
 
-    Source nodes before `first_phrase` are single words.
+    `totals` has the count of each source and of each target, and `is_word` marks the sources that are single words.
     """
     sources, targets, pairs = (np.concatenate(column) for column in zip(*(part[:3] for part in parts), strict=True))
     lexical = [part.rules.scores[:, [INVERSE_LEXICAL, DIRECT_LEXICAL]].sum(axis=1, dtype=np.float32) for part in parts]
-    first_rules = offsets_of(np.bincount(sources, minlength=len(totals.sources)))
-    counts = Counts(
-        first_rules, targets, pairs, _LEXICAL_WEIGHT * np.concatenate(lexical), totals.sources, totals.targets
-    )
+    first_rules = offsets_of(np.bincount(sources, minlength=len(is_word)))
+    counts = Counts(first_rules, targets, pairs, _LEXICAL_WEIGHT * np.concatenate(lexical), *totals)
     uses, derived = np.zeros(len(sources), np.float32), 0
     with progress.step("Decoding the training text", len(shards)) as advance:
         for forced in workers.stream(force, [counts] * len(shards), shards):
@@ -55,7 +53,7 @@ def retrain(
 
     def rescore(part: Scored, first: int) -> Scored:
         numbers = np.arange(first, first + len(part.sources))
-        is_best = (part.sources < first_phrase) & (numbers - first_rules[part.sources] < _WORD_RULES)
+        is_best = is_word[part.sources] & (numbers - first_rules[part.sources] < _WORD_RULES)
         part, used = part.select(kept := (uses[numbers] >= _LEAST_USES) | is_best), uses[numbers[kept]]
         scores = part.rules.scores
         forced = [
@@ -64,4 +62,9 @@ def retrain(
         ]
         return part._replace(rules=part.rules._replace(scores=np.column_stack([scores, *forced]).astype(scores.dtype)))
 
-    return workers.map(rescore, parts, offsets_of([len(part.sources) for part in parts])[:-1]), derived
+    report = {"forced": np.array([sum(shard.source.size for shard in shards), derived, len(sources)])}
+    return workers.map(rescore, parts, offsets_of([len(part.sources) for part in parts])[:-1]), report
+
+
+def forced_report(table: Bundle) -> ForcedReport:
+    return ForcedReport(*table.array("forced", np.int64, (3,)).tolist())

@@ -24,6 +24,17 @@ class Lexicon(NamedTuple):
     target_stems: np.ndarray
 
 
+def estimate_lexicons(
+    shards: Sequence[AlignedShard],
+    vocabulary_sizes: tuple[int, int],
+    stems: tuple[np.ndarray, np.ndarray] | None,
+    workers: Workers,
+) -> list[Lexicon]:
+    """One over words, and one over `stems` if they are given."""
+    words = np.arange(vocabulary_sizes[0], dtype=np.int32), np.arange(vocabulary_sizes[1], dtype=np.int32)
+    return [estimate_lexicon(shards, counted_as, workers) for counted_as in (words, stems) if counted_as]
+
+
 def estimate_lexicon(shards: Sequence[AlignedShard], stems: tuple[np.ndarray, np.ndarray], workers: Workers) -> Lexicon:
     counted = build_trie(workers.map(partial(_count_links, stems), shards), len(stems[0]), workers)
     level = counted.level(2)

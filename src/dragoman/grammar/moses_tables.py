@@ -29,9 +29,12 @@ class MosesTable(NamedTuple):
     phrases: Text  # each entry's source, then its target
     scores: np.ndarray  # float32 (entry, score): natural logs
     links: np.ndarray  # uint16, by target word, as in `Rules`
+    too_long: int  # rules that were left out
 
 
-def read_moses_table(path: Path, score_count: int, encoding: str) -> MosesTable:
+def read_moses_table(path: Path, score_count: int, encoding: str, *, has_labels: bool = False) -> MosesTable:
+    """In a table that `has_labels`, one ends each side, and a source side may be of any length."""
+    too_long: list[int] = []
     scores, links = [np.empty((0, score_count), np.float32)], [np.empty(0, np.uint16)]
 
     def phrase_lines() -> Iterator[np.ndarray]:
@@ -39,15 +42,16 @@ def read_moses_table(path: Path, score_count: int, encoding: str) -> MosesTable:
         for block in read_blocks(path, encoding):
             data, lines = to_bytes(block), block.count("\n")
             block_scores, block_links = np.empty((lines, score_count), np.float32), np.zeros(len(data) // 2, np.uint16)
-            entries, words, line, fault = _take_fields(data, block_scores, block_links)
+            entries, words, line, fault = _take_fields(data, has_labels, block_scores, block_links)
             if fault >= 0:
                 raise InputError(f"{path}, line {first_line + line}: {_FAULTS[fault].format(count=score_count)}.")
             scores.append(block_scores[:entries])
             links.append(block_links[:words].copy())
+            too_long.append(line)
             first_line += lines
             yield data
 
-    return MosesTable(intern(phrase_lines()), np.concatenate(scores), np.concatenate(links))
+    return MosesTable(intern(phrase_lines()), np.concatenate(scores), np.concatenate(links), sum(too_long))
 
 
 @helper
@@ -71,18 +75,25 @@ def _end_phrase(data: np.ndarray, position: int) -> tuple[int, int]:
 
 
 @kernel
-def _take_fields(data: np.ndarray, scores: np.ndarray, links: np.ndarray) -> tuple[int, int, int, int]:
-    """Leave only phrases in `data`, one a line. Return (entries, target words, last line read, its fault or -1)."""
-    position = entries = words = 0
+def _take_fields(
+    data: np.ndarray, has_labels: bool, scores: np.ndarray, links: np.ndarray
+) -> tuple[int, int, int, int]:
+    """Leave only phrases in `data`, one a line.
+
+    Return the numbers of entries and of target words; then a line and its fault, or the rules left out and -1.
+    """
+    position = entries = words = too_long = 0
     for line in range(len(scores)):
         start, end = next_field(data, position)
-        rest = end
-        if start < end:
-            sources, end = _end_phrase(data, position)
+        rest, is_entry = position, start < end
+        sources, end = _end_phrase(data, position)
+        if has_labels and sources > LONGEST_SOURCE + 1:
+            rest, is_entry, too_long = position, False, too_long + 1
+        if is_entry:
             targets, rest = _end_phrase(data, end)
             if targets < 0:
                 return entries, words, line, _BAD_FIELDS
-            if not 1 <= sources <= LONGEST_SOURCE:
+            if not 1 <= sources - has_labels <= LONGEST_SOURCE:
                 return entries, words, line, _BAD_SOURCE
             start, end = next_field(data, rest)
             for column in range(scores.shape[1]):
@@ -108,4 +119,4 @@ def _take_fields(data: np.ndarray, scores: np.ndarray, links: np.ndarray) -> tup
             end += 1
         position = end + 1
         blank(data, rest, position)
-    return entries, words, 0, -1
+    return entries, words, too_long, -1

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.text.corpus import Sentences, offsets_of, select_ranges
+from dragoman.grammar.structure import Structure, words_before
+from dragoman.jit import helper
+from dragoman.text.corpus import Sentences, offsets_of, select_ranges, set_bits
 
 LONGEST_SOURCE = 16  # one bit of `Rules.links` for each source word
 MONOTONE, SWAP, DISCONTINUOUS = range(3)
@@ -30,6 +32,7 @@ class Rules(NamedTuple):
     # float (rule, 6 or 0): the log probability of each orientation towards the previous phrase, then the next
     reordering: np.ndarray
     origins: np.ndarray  # uint8
+    structure: Structure
 
     @property
     def size(self) -> int:
@@ -45,22 +48,67 @@ class Rules(NamedTuple):
             self.scores.take(rows, axis=0).astype(types[2], copy=False),
             self.reordering.take(rows, axis=0).astype(types[2], copy=False),
             self.origins[rows],
+            self.structure.select(rows),
         )
 
     @staticmethod
     def join(parts: Sequence["Rules"]) -> "Rules":
-        by_length = [part._replace(offsets=np.diff(part.offsets)) for part in parts]
-        joined = Rules(*map(np.concatenate, zip(*by_length, strict=True)))
-        return joined._replace(offsets=offsets_of(joined.offsets))
+        *columns, structures = zip(*(part._replace(offsets=np.diff(part.offsets)) for part in parts), strict=True)
+        words, links, lengths, scores, reordering, origins = map(np.concatenate, columns)
+        return Rules(words, links, offsets_of(lengths), scores, reordering, origins, Structure.join(structures))
+
+    def blank(self, targets: Sentences, origin: Origin) -> "Rules":
+        """Rules that can be joined to these. They translate one word, and score 0."""
+        return Rules(
+            targets.words,
+            np.ones(len(targets.words), self.links.dtype),
+            targets.offsets,
+            np.zeros((targets.size, self.scores.shape[1]), self.scores.dtype),
+            np.zeros((targets.size, self.reordering.shape[1]), self.reordering.dtype),
+            np.full(targets.size, origin, np.uint8),
+            self.structure.blank(targets.size),
+        )
+
+    @property
+    def targets(self) -> Sentences:
+        return Sentences(self.words, self.offsets)
+
+
+@helper
+def run_end(rules: Rules, rule: int, run: int) -> int:
+    """Where in `words` the rule's words before its gap number `run` end. The last run ends with the rule."""
+    gaps = rules.structure.gaps
+    if run < gaps.shape[1] and gaps[rule, run]:
+        return rules.offsets[rule] + words_before(gaps[rule, run])
+    return rules.offsets[rule + 1]
 
 
 class SourcedRules(NamedTuple):
     rules: Rules
-    sources: Sentences  # a row for each rule
+    sources: Sentences  # a row for each rule: its words, without the gaps
 
-    @property
-    def targets(self) -> Sentences:
-        return Sentences(self.rules.words, self.rules.offsets)
+
+# The columns of an application: a group of rules, a bit for each word of the span that they translate themselves,
+# and a bit for the first word of each gap.
+GROUP, OWN, CUTS = range(3)
+
+
+class Applications(NamedTuple):
+    """Where rules with gaps fit."""
+
+    rows: np.ndarray  # int32 (application, 3)
+    offsets: np.ndarray  # int64: the span of n words from position p owns the rows from offsets[p * longest + n - 1]
+    longest: int
+    glue: np.ndarray  # int32: the group, or -1, for each kind of glue rule
+
+    def sources(self, words: np.ndarray, groups: int) -> Sentences:
+        """The source words of each group that has an application."""
+        examples = np.full(groups, -1)
+        examples[self.rows[:, GROUP]] = np.arange(len(self.rows))
+        found = np.flatnonzero(examples >= 0)
+        starts = (np.searchsorted(self.offsets, examples[found], side="right") - 1) // self.longest
+        owners, distances = set_bits(self.rows[examples[found], OWN])
+        return Sentences(words[starts[owners] + distances], offsets_of(np.bincount(found[owners], minlength=groups)))
 
 
 class Candidates(NamedTuple):
@@ -69,6 +117,7 @@ class Candidates(NamedTuple):
     rules: Rules  # with float32 scores
     groups: np.ndarray  # int64: group g owns the rules groups[g]:groups[g + 1], at least one
     spans: np.ndarray  # int32 (position, length - 1): a group, or -1
+    applications: Applications | None = None  # for a chart
 
     def with_sources(self, words: np.ndarray) -> SourcedRules:
         """`words` has the source word of each position. A group that no span has any more gets a word of no meaning."""
@@ -76,24 +125,24 @@ class Candidates(NamedTuple):
         bounds = np.tile([0, 1], (len(self.groups) - 1, 1))
         bounds[self.spans[positions, lasts]] = np.stack([positions, positions + lasts + 1], axis=1)
         groups = np.arange(len(bounds)).repeat(np.diff(self.groups))
-        return SourcedRules(self.rules, Sentences(words, bounds.ravel()).select(2 * groups))
+        sources, rows = Sentences(words, bounds.ravel()), 2 * groups
+        if self.applications is None:
+            return SourcedRules(self.rules, sources.select(rows))
+        both = [sources.select(2 * np.arange(len(bounds))), self.applications.sources(words, len(bounds))]
+        return SourcedRules(
+            self.rules, Sentences.join(both).select(groups + len(bounds) * (self.rules.structure.sizes > 0))
+        )
 
     def with_copies(self, copies: np.ndarray) -> "Candidates":
         """Let each position that has no rule of its own be copied, as the target word `copies[position]`."""
         positions = np.flatnonzero(self.spans[:, 0] < 0)
         count = len(positions)
-        copied = Rules(
-            copies[positions],
-            np.ones(count, np.uint16),
-            np.arange(count + 1),
-            np.zeros((count, self.rules.scores.shape[1]), np.float32),
-            np.zeros((count, self.rules.reordering.shape[1]), np.float32),
-            np.full(count, Origin.COPIED, np.uint8),
-        )
+        copied = self.rules.blank(Sentences(copies[positions], np.arange(count + 1)), Origin.COPIED)
         return self.with_words(copied, copied.offsets, positions, np.arange(count))
 
     def with_words(self, rules: Rules, groups: np.ndarray, positions: np.ndarray, chosen: np.ndarray) -> "Candidates":
         """Add groups of rules, and give the word at each of `positions` its `chosen` one."""
         spans = self.spans.copy()
         spans[positions, 0] = len(self.groups) - 1 + chosen
-        return Candidates(Rules.join([self.rules, rules]), np.append(self.groups, self.groups[-1] + groups[1:]), spans)
+        groups = np.append(self.groups, self.groups[-1] + groups[1:])
+        return Candidates(Rules.join([self.rules, rules]), groups, spans, self.applications)

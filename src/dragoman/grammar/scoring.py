@@ -9,9 +9,10 @@ from dragoman.counting.discounts import discounts
 from dragoman.counting.runs import Run, sort_rows
 from dragoman.grammar.extraction import LINK_ROW_BITS, ORIENTATION_BITS, SOURCE, TARGET, details_of
 from dragoman.grammar.lexicon import Lexicon, lexical_weights
-from dragoman.grammar.rules import ORIENTATIONS, Origin, Rules
+from dragoman.grammar.rules import LONGEST_SOURCE, ORIENTATIONS, Origin, Rules, SourcedRules
+from dragoman.grammar.structure import Structure
 from dragoman.jit import count_bits, helper, int64, kernel, prefetch
-from dragoman.text.corpus import offsets_of
+from dragoman.text.corpus import Sentences, offsets_of
 
 # Each score with its weight before tuning: round figures, near what tuning finds for most languages.
 SCORE_WEIGHTS = {
@@ -99,30 +100,55 @@ def score_part(sources: Phrases, targets: Phrases, lexicons: Sequence[Lexicon], 
         np.empty(offsets[-1], np.int32),
         np.empty(offsets[-1], np.uint16),
         offsets,
-        np.empty((size, len(SCORE_WEIGHTS) + len(STEM_WEIGHTS) * (len(lexicons) - 1)), np.float32),
+        np.empty((size, len(score_names(lexicons))), np.float32),
         np.log((pairs.orientations + prior) / (counts + _REORDERING_PRIOR)[:, None]),
         np.full(size, Origin.RULE, np.uint8),
+        Structure.of(size),
     )
-    _spell_targets(pairs, targets.steps, rules)
-    scratch = np.empty(LINK_ROW_BITS, np.int32), np.empty((LINK_ROW_BITS, 2))
+    _spell(targets.steps, pairs.targets, rules.targets)
+    _unpack_links(pairs.links, rules)
+    source_offsets = offsets_of(np.searchsorted(sources.levels, pairs.sources, side="right") - 1)
+    source_words = Sentences(np.empty(source_offsets[-1], np.int32), source_offsets)
+    _spell(sources.steps, pairs.sources, source_words)
+    sides = totals.sources[pairs.sources], totals.targets[pairs.targets]
+    ranks = score_rules(SourcedRules(rules, source_words), lexicons, pairs.counts, sides, totals.counts_of_counts)
+    kept = best_of_each(pairs.sources, ranks, MOST_RULES)
+    return Scored(pairs.sources[kept], pairs.targets[kept], counts[kept], narrowed(rules, kept, int(targets.levels[2])))
+
+
+def score_names(lexicons: Sequence[Lexicon]) -> list[str]:
+    """The first columns of every trained table."""
+    return [*SCORE_WEIGHTS, *(STEM_WEIGHTS if len(lexicons) > 1 else ())]
+
+
+def score_rules(
+    sourced: SourcedRules,
+    lexicons: Sequence[Lexicon],
+    counts: np.ndarray,
+    totals: tuple[np.ndarray, np.ndarray],
+    counts_of_counts: np.ndarray,
+) -> np.ndarray:
+    """Fill in those columns, given each rule's count and its two sides'. Return a score to rank the rules by."""
+    scores = sourced.rules.scores
     for lexicon, columns in zip(lexicons, _LEXICAL_COLUMNS, strict=False):
-        _weigh(pairs, sources.steps, lexicon, rules, columns, *scratch)
+        _weigh(sourced, lexicon, columns, np.empty((LONGEST_SOURCE, 2)))
+    amounts = np.minimum(discounts(counts_of_counts), _MOST_DISCOUNTED * np.arange(4)).astype(np.float32)
+    discounted = counts.astype(np.float32) - amounts[counts.clip(max=3)]
+    scores[:, DIRECT], scores[:, INVERSE] = (np.log(discounted / total.astype(np.float32)) for total in totals)
+    scores[:, _RARITY] = -1 / counts.astype(np.float32)
+    return np.einsum("rs,s->r", scores[:, : len(_RANKING)], _RANKING)
 
-    starts = np.flatnonzero(np.diff(pairs.sources, prepend=-1))
-    sizes = np.diff(starts, append=size)
-    amounts = np.minimum(discounts(totals.counts_of_counts), _MOST_DISCOUNTED * np.arange(4)).astype(np.float32)
-    discounted = counts - amounts[pairs.counts.clip(max=3)]
-    rules.scores[:, INVERSE] = np.log(discounted / totals.targets[pairs.targets].astype(np.float32))
-    rules.scores[:, DIRECT] = np.log(discounted / totals.sources[pairs.sources].astype(np.float32))
-    rules.scores[:, _RARITY] = -1 / counts
 
-    costs = (-1024 * np.einsum("rs,s->r", rules.scores[:, : len(_RANKING)], _RANKING)).astype(np.int32).clip(0)
-    order, _ = sort_rows(np.stack([pairs.sources, costs], axis=1))
-    kept = order[np.arange(size) - starts.repeat(sizes) < MOST_RULES]
-    word_type = np.uint16 if targets.levels[2] <= 2**16 else np.int32
-    return Scored(
-        pairs.sources[kept], pairs.targets[kept], counts[kept], rules.select(kept, (word_type, np.uint8, np.float16))
-    )
+def best_of_each(sources: np.ndarray, ranks: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` rules for each of the ascending `sources`, best first."""
+    starts = np.flatnonzero(np.diff(sources, prepend=-1))
+    order, _ = sort_rows(np.stack([sources, (-1024 * ranks).astype(np.int32).clip(0)], axis=1))
+    return order[np.arange(len(order)) - starts.repeat(np.diff(starts, append=len(order))) < most]
+
+
+def narrowed(rules: Rules, rows: np.ndarray, target_words: int) -> Rules:
+    """Some rules, in the types that a trained table stores."""
+    return rules.select(rows, (np.uint16 if target_words <= 2**16 else np.int32, np.uint8, np.float16))
 
 
 @helper
@@ -168,48 +194,37 @@ def _collapse(part: Run, pairs: _Pairs) -> int:
     return pair
 
 
-@helper
-def _spell(steps: np.ndarray, node: int, words: np.ndarray) -> int:
-    """Write a phrase at the end of `words`, and return where it starts."""
-    start = len(words)
-    while node:
-        start -= 1
-        words[start], node = steps[node, 0], steps[node, 1]
-    return start
+@kernel
+def _spell(steps: np.ndarray, nodes: np.ndarray, phrases: Sentences) -> None:
+    last = len(nodes) - 1
+    for row in range(last + 1):
+        prefetch(steps, 2 * int64(nodes[min(row + 12, last)]))
+        prefetch(steps, 2 * int64(steps[nodes[min(row + 8, last)], 1]))
+        prefetch(steps, 2 * int64(steps[steps[nodes[min(row + 4, last)], 1], 1]))
+        node = nodes[row]
+        for place in range(phrases.offsets[row + 1] - 1, phrases.offsets[row] - 1, -1):
+            phrases.words[place], node = steps[node, 0], steps[node, 1]
 
 
 @kernel
-def _spell_targets(pairs: _Pairs, targets: np.ndarray, rules: Rules) -> None:
-    last = len(pairs.counts) - 1
-    for pair in range(last + 1):
-        prefetch(targets, 2 * int64(pairs.targets[min(pair + 12, last)]))
-        prefetch(targets, 2 * int64(targets[pairs.targets[min(pair + 8, last)], 1]))
-        prefetch(targets, 2 * int64(targets[targets[pairs.targets[min(pair + 4, last)], 1], 1]))
-        start, end = rules.offsets[pair], rules.offsets[pair + 1]
-        _spell(targets, pairs.targets[pair], rules.words[start:end])
-        for j in range(end - start):
-            rules.links[start + j] = pairs.links[pair] >> (j * LINK_ROW_BITS) & ((1 << LINK_ROW_BITS) - 1)
+def _unpack_links(squares: np.ndarray, rules: Rules) -> None:
+    for rule in range(len(squares)):
+        for j in range(rules.offsets[rule + 1] - rules.offsets[rule]):
+            rules.links[rules.offsets[rule] + j] = squares[rule] >> (j * LINK_ROW_BITS) & ((1 << LINK_ROW_BITS) - 1)
 
 
 @kernel
-def _weigh(
-    pairs: _Pairs,
-    sources: np.ndarray,
-    lexicon: Lexicon,
-    rules: Rules,
-    columns: tuple[int, int],
-    source_words: np.ndarray,
-    sums: np.ndarray,
-) -> None:
+def _weigh(sourced: SourcedRules, lexicon: Lexicon, columns: tuple[int, int], sums: np.ndarray) -> None:
     """Write the scores that come from a rule's links."""
-    for pair in range(len(pairs.counts)):
-        start, end = rules.offsets[pair], rules.offsets[pair + 1]
-        source = source_words[_spell(sources, pairs.sources[pair], source_words) :]
+    rules, sources = sourced
+    for rule in range(len(rules.origins)):
+        start, end = rules.offsets[rule], rules.offsets[rule + 1]
+        source = sources.words[sources.offsets[rule] : sources.offsets[rule + 1]]
         linked_sources = unlinked_targets = 0
         for bits in rules.links[start:end]:
             linked_sources |= bits
             unlinked_targets += bits == 0
         weights = lexical_weights(lexicon, source, rules.words[start:end], rules.links[start:end], sums)
-        rules.scores[pair, columns[0]], rules.scores[pair, columns[1]] = np.log(weights[0]), np.log(weights[1])
-        rules.scores[pair, _UNLINKED_SOURCE] = count_bits(linked_sources) - len(source)
-        rules.scores[pair, _UNLINKED_TARGET] = -unlinked_targets
+        rules.scores[rule, columns[0]], rules.scores[rule, columns[1]] = np.log(weights[0]), np.log(weights[1])
+        rules.scores[rule, _UNLINKED_SOURCE] = count_bits(linked_sources) - len(source)
+        rules.scores[rule, _UNLINKED_TARGET] = -unlinked_targets

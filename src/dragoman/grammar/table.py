@@ -7,54 +7,41 @@ import numpy as np
 
 from dragoman.counting.trie import ABSENT, Trie, find_windows
 from dragoman.grammar.rules import LONGEST_SOURCE, ORIENTATIONS, Candidates, Origin, Rules
+from dragoman.grammar.structure import Structure
+from dragoman.settings import SearchSettings
 from dragoman.store.bundle import Arrays, Bundle, pack_strings, sections
 from dragoman.text.corpus import Sentences, offsets_of, select_ranges
+
+# The table is ranked without today's weights, so the search looks this many times further down than it keeps.
+LOOK_AHEAD = 2
 
 
 @dataclass(frozen=True)
 class PhraseTable:
     sources: Trie
-    first_rules: np.ndarray  # node n owns the rules first_rules[n]:first_rules[n + 1]
+    first_rules: np.ndarray  # source s owns the rules first_rules[s]:first_rules[s + 1]; here, a source is a node
     rules: Rules
     score_names: list[str]
     longest_source: int
 
     @staticmethod
     def read(bundle: Bundle, source_words: int, target_words: int) -> "PhraseTable":
-        names = bundle.strings("score_names")
-        origins = bundle.array("origins", np.uint8)
-        words = bundle.indices("words", target_words, dtype=(np.uint16, np.int32))
-        rules = Rules(
-            words,
-            bundle.array("links", (np.uint8, np.uint16), words.shape),
-            bundle.offsets("offsets", (np.int32, np.int64), len(words), len(origins)),
-            bundle.array("scores", (np.float16, np.float32), (len(origins), len(names))),
-            bundle.array("reordering", (np.float16, np.float32), (len(origins), None)),
-            origins,
-        )
-        sources = Trie.read(bundle.section("sources"), source_words)
-        longest = int(bundle.indices("longest_source", LONGEST_SOURCE + 1, 1)[0])
+        table = PhraseTable(*read_fields(bundle, source_words, target_words))
         bundle.require(
-            longest > 0 and rules.reordering.shape[1] in (0, 2 * ORIENTATIONS) and origins.max(initial=0) < len(Origin),
+            len(table.first_rules) == len(table.sources.words) + 1 and not any(m.size for m in table.rules.structure),
             "its rules are inconsistent",
         )
-        return PhraseTable(
-            sources,
-            bundle.offsets("first_rules", (np.int32, np.int64), rules.size, len(sources.words)),
-            rules,
-            names,
-            longest,
-        )
+        return table
 
-    def look_up(self, sentences: Sentences, most: int) -> Candidates:
-        """The first `most` rules for every span of the sentences."""
+    def look_up(self, sentences: Sentences, settings: SearchSettings) -> Candidates:
+        """The best rules for every span of the sentences."""
         nodes = find_windows(self.sources, sentences, self.longest_source)
         found = nodes != ABSENT
         found[found] = self.first_rules[nodes[found] + 1] > self.first_rules[nodes[found]]
         distinct, groups = np.unique(nodes[found], return_inverse=True)
         spans = np.full(nodes.shape, -1, np.int32)
         spans[found] = groups
-        rows, offsets = select_ranges(self.first_rules, distinct, most)
+        rows, offsets = select_ranges(self.first_rules, distinct, LOOK_AHEAD * settings.table_limit)
         return Candidates(self.rules.select(rows), offsets, spans)
 
     def translates(self, words: np.ndarray) -> np.ndarray:
@@ -62,11 +49,35 @@ class PhraseTable:
         return self.first_rules[words + 2] > self.first_rules[words + 1]
 
 
+def read_fields(bundle: Bundle, source_words: int, target_words: int) -> tuple[Trie, np.ndarray, Rules, list[str], int]:
+    """Those that every table has."""
+    names = bundle.strings("score_names")
+    origins = bundle.array("origins", np.uint8)
+    words = bundle.indices("words", target_words, dtype=(np.uint16, np.int32))
+    rules = Rules(
+        words,
+        bundle.array("links", (np.uint8, np.uint16), words.shape),
+        bundle.offsets("offsets", (np.int32, np.int64), len(words), len(origins)),
+        bundle.array("scores", (np.float16, np.float32), (len(origins), len(names))),
+        bundle.array("reordering", (np.float16, np.float32), (len(origins), None)),
+        origins,
+        Structure.read(bundle, len(origins)),
+    )
+    longest = int(bundle.indices("longest_source", LONGEST_SOURCE + 1, 1)[0])
+    bundle.require(
+        longest > 0 and rules.reordering.shape[1] in (0, 2 * ORIENTATIONS) and origins.max(initial=0) < len(Origin),
+        "its rules are inconsistent",
+    )
+    first_rules = bundle.offsets("first_rules", (np.int32, np.int64), rules.size)
+    return Trie.read(bundle.section("sources"), source_words), first_rules, rules, names, longest
+
+
 def table_arrays(
     sources: Trie, rule_counts: np.ndarray, parts: Sequence[Rules], score_names: Sequence[str], longest_source: int
 ) -> Arrays:
-    """What `PhraseTable.read` reads. `parts` hold `rule_counts[n]` rules for each node in turn."""
-    arrays = {name: [getattr(part, name) for part in parts] for name in Rules._fields}
+    """What `read_fields` reads. `parts` hold `rule_counts[s]` rules for each source in turn."""
+    arrays = {name: [getattr(part, name) for part in parts] for name in Rules._fields[:-1]}
+    arrays |= {name: [getattr(part.structure, name) for part in parts] for name in Structure._fields}
     starts = offsets_of([len(part.words) for part in parts])
     offset_type = np.int32 if max(starts[-1], sum(part.size for part in parts)) < 2**31 else np.int64
     ends = [(part.offsets[1:] + start).astype(offset_type) for part, start in zip(parts, starts, strict=False)]

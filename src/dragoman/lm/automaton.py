@@ -73,6 +73,34 @@ class WordModel(NamedTuple):
 @helper
 def advance(automaton: Automaton, state: int, word: int) -> tuple[float, int]:
     """The log10 probability of `word` in `state`, and the state after it."""
+    logprob, after, _ = _follow(automaton, state, word)
+    return logprob, after
+
+
+@helper
+def advance_fragment(automaton: Automaton, state: int, word: int, length: int) -> tuple[float, int, bool]:
+    """Like `advance`, after the `length` words that led here from NO_CONTEXT.
+
+    It also says whether they and `word` are the end of a longer n-gram that the model may have. If not, words that
+    are later put before them change this word's probability only by `back_off`, and the next words' not at all.
+    """
+    logprob, after, found_in = _follow(automaton, state, word)
+    return logprob, after, length + 2 < len(automaton.levels) and found_in >= automaton.levels[length]
+
+
+@helper
+def back_off(automaton: Automaton, state: int, shorter: int) -> float:
+    """The log10 weight for giving up the part of a context that the state `shorter` lacks."""
+    total = float32(0)
+    while state > shorter:
+        total += int32(automaton.cells[state, VALUE]).view(np.float32)
+        state = min(automaton.cells[state, LINK], state - 1)
+    return total
+
+
+@helper
+def _follow(automaton: Automaton, state: int, word: int) -> tuple[float, int, int]:
+    """What `advance` gives, and the state that had an arc for the word."""
     cells = automaton.cells
     backoff = float32(0)
     while state != NO_CONTEXT:
@@ -81,13 +109,13 @@ def advance(automaton: Automaton, state: int, word: int) -> tuple[float, int]:
         for _ in range(slots):
             arc = state + 1 + slot
             if cells[arc, KEY] == word:
-                return backoff + int32(cells[arc, VALUE]).view(np.float32), int64(cells[arc, LINK])
+                return backoff + int32(cells[arc, VALUE]).view(np.float32), int64(cells[arc, LINK]), state
             if cells[arc, KEY] == FREE:
                 break
             slot = slot + 1 if slot + 1 < slots else 0
         backoff += int32(cells[state, VALUE]).view(np.float32)
         state = min(cells[state, LINK], state - 1)  # always the former, unless a forged file holds a cycle
-    return backoff + int32(cells[1 + word, VALUE]).view(np.float32), int64(cells[1 + word, LINK])
+    return backoff + int32(cells[1 + word, VALUE]).view(np.float32), int64(cells[1 + word, LINK]), NO_CONTEXT
 
 
 @helper

@@ -99,7 +99,7 @@ def train_word_translator(
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     rows = read_word_table(table, encoding)
-    entries = ([], []) if lexicon is None else read_lexicon(lexicon, encoding)
+    entries = ([], []) if lexicon is None else read_lexicon(lexicon, encoding)[:2]
     if not rows and not entries[0]:
         raise InputError(f"{name_of(table)} has no word pairs.")
     text = split_at_spaces(read_blocks([] if target_text is None else target_text, encoding))

@@ -54,7 +54,9 @@ def featurize(templates: Templates, sourced: SourcedRules) -> RuleFeatures:
     most = 2 * (int(np.bitwise_count(rules.links).sum()) + len(sources.words)) + 3 * len(rules.words) + 14 * rules.size
     found = RuleFeatures(np.empty(most, np.int64), np.zeros(rules.size + 1, np.int64))
     targets = Sentences(np.where(rules.words < len(templates.target), rules.words, 0), rules.offsets)
-    _featurize(templates, sources, targets, rules.links, rules.origins, found)
+    gaps = rules.structure.gaps
+    layouts = Sentences(gaps.ravel().astype(np.int32), np.arange(rules.size + 1) * gaps.shape[1]).fingerprints()
+    _featurize(templates, sources, targets, rules.links, rules.origins, layouts, found)
     return RuleFeatures(found.keys[: found.offsets[-1]], found.offsets)
 
 
@@ -90,8 +92,10 @@ def _featurize(
     targets: Sentences,
     links: np.ndarray,
     origins: np.ndarray,
+    layouts: np.ndarray,
     found: RuleFeatures,
 ) -> None:
+    """`layouts` tells apart rules whose gaps lie differently among the same words."""
     keys, used, count, kinds = found.keys, templates.used, 0, len(templates.used)
     for rule in range(len(origins)):
         source = sources.words[sources.offsets[rule] : sources.offsets[rule + 1]]
@@ -113,11 +117,11 @@ def _featurize(
                 count = _add_link(templates, keys, count, int64(source[i]), _NO_WORD)
         if used[_RULES] and origins[rule] == _FROM_TABLE and len(source) <= _LONGEST_REMEMBERED:
             sides = _digest(templates.source, _ITSELF, source), _digest(templates.target, _ITSELF, target)
-            count = _add(keys, count, _RULES, sides[0], sides[1], RULE_COLUMN)
+            count = _add(keys, count, _RULES, sides[0] ^ layouts[rule], sides[1], RULE_COLUMN)
         if used[_RULE_SHAPE]:
             shapes = _digest(templates.source, PREFIX, source), _digest(templates.target, PREFIX, target)
-            count = _add(keys, count, _RULE_SHAPE, shapes[0], shapes[1], RULE_COLUMN)
-        for orientation in range(ORIENTATIONS if used[_REORDERING] else 0):
+            count = _add(keys, count, _RULE_SHAPE, shapes[0] ^ layouts[rule], shapes[1], RULE_COLUMN)
+        for orientation in range(ORIENTATIONS if used[_REORDERING] and len(source) else 0):
             count = _add(keys, count, _REORDERING, 0, int64(templates.source[source[0], LABEL]), orientation)
             count = _add(keys, count, _REORDERING, 1, int64(templates.source[source[-1], LABEL]), orientation)
             if len(target):

@@ -147,6 +147,11 @@ def select_ranges(offsets: np.ndarray, rows: np.ndarray, most: int | None = None
     return np.arange(selected[-1]) + (starts - selected[:-1]).repeat(lengths), selected
 
 
+def set_bits(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each bit that is set: the number of its mask, and its place in that."""
+    return np.divmod(np.flatnonzero(np.unpackbits(masks.view(np.uint8), bitorder="little")), 8 * masks.itemsize)
+
+
 def shard_rows(costs: np.ndarray, most: int = 1 << 17, least: int = 1 << 11) -> list[slice]:
     """Cut rows into at least one run, of about equal cost. The cuts depend on the data alone, never on the machine."""
     ends = offsets_of(costs)

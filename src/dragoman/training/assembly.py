@@ -4,7 +4,7 @@ import numpy as np
 
 from dragoman.oov.methods import INDEXES, METHOD, PAIRS
 from dragoman.training.selection import Rows
-from dragoman.training.stages import ALIGNMENT, CLASSES, Parts, Stages
+from dragoman.training.stages import ALIGNMENT, CLASSES, TREES, Parts, Stages
 from dragoman.translator.parts import CLASS_MODEL, INFLECTIONS, LANGUAGE_MODEL, OPERATIONS, TABLE
 
 # These remember single sentences, so they are built again when some are held out. What the others learn from one set
@@ -20,7 +20,7 @@ def complete(stages: Stages, known: Parts, rows: Rows, only_for: np.ndarray | No
     """`known`, and all else that the techniques need. With `only_for`, the table serves only those rows."""
     alignment = known[ALIGNMENT]
     classes = stages.workers.beside(stages.classes, rows) if _needs_classes(stages) and CLASSES not in known else None
-    parts = {TABLE: stages.table(alignment, rows.table, only_for)}
+    parts = {TABLE: stages.table(alignment, known.get(TREES), rows.table, only_for)}
     if "oov" in stages.techniques:
         parts |= stages.unknown_words(alignment, rows, known.get(METHOD))
     if "synthetic-phrases" in stages.techniques and INFLECTIONS not in known:

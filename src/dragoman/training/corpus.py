@@ -1,8 +1,8 @@
 """The training text, read and turned into the model's word ids."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from dragoman.errors import InputError
 from dragoman.formats.bitext import read_bitext, read_lexicon
 from dragoman.formats.lines import Lines, count_lines, name_of, read_blocks
 from dragoman.parallel import Workers
+from dragoman.settings import Technique
 from dragoman.store.folder import digest
+from dragoman.text.compounds import Compounds
 from dragoman.text.conventions import Conventions, learn_conventions
 from dragoman.text.corpus import Sentences, Text
 from dragoman.text.prefixes import Prefixes
@@ -26,6 +28,8 @@ class Side:
     text: Text  # the tokens as they were written
     conventions: Conventions | None  # None if the text came tokenised
     prefixes: Prefixes | None  # that were split off
+    compounds: Compounds | None
+    splitters: tuple[Callable[[str], list[str]], ...]  # that cut the tokeniser's tokens further, in turn
     vocabulary: Vocabulary
     words: np.ndarray  # int32: the vocabulary's id for each of the text's types
     digest: str
@@ -37,13 +41,17 @@ class Side:
         return Text(self.text.sentences.select(rows), self.text.types)
 
     def lines(self, rows: np.ndarray) -> list[str]:
-        return list(map(detokenize if self.conventions else " ".join, self.tokens(rows).rows()))
+        tokens = self.tokens(rows).rows()
+        return list(
+            map(
+                detokenize if self.conventions else " ".join,
+                map(self.compounds.join, tokens) if self.compounds else tokens,
+            )
+        )
 
     def read(self, lines: Sequence[str]) -> Text:
         """Other lines of this language, cut into tokens in the same way."""
-        text = to_text(read_blocks(lines), tokenized=self.conventions is None)
-        text = _split_clitics(text, self.conventions) if self.conventions else text
-        return text.split(self.prefixes.split) if self.prefixes else text
+        return reduce(Text.split, self.splitters, to_text(read_blocks(lines), tokenized=self.conventions is None))
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,11 @@ class TrainingCorpus:
     source: Side
     target: Side
     pairs: int
-    entries: int  # of the lexicon
+    entry_tags: list[str]  # the part of speech, or nothing, for each entry of the lexicon
+
+    @property
+    def entries(self) -> int:
+        return len(self.entry_tags)
 
     def bitext(self, side: Side) -> Sentences:
         return side.text.sentences.cut(slice(0, self.pairs))
@@ -77,39 +89,44 @@ def read_corpus(
     tokenized: bool,
     encoding: str,
     workers: Workers,
-    *,
-    split_prefixes: bool = False,
+    techniques: Collection[Technique] = (),
 ) -> TrainingCorpus:
     sides = read_bitext(source, target, encoding)
     pairs = count_lines(sides[0])
     if not pairs:
         raise InputError(f"{name_of(source)} is empty, so there is nothing to train on.")
-    entries = ([], []) if lexicon is None else read_lexicon(lexicon, encoding)
+    *entries, tags = ([], [], []) if lexicon is None else read_lexicon(lexicon, encoding)
     for blocks, lines in zip(sides, entries, strict=True):
         blocks += read_blocks(lines)
     for blocks, text in zip(sides, texts, strict=True):
         blocks += read_blocks([] if text is None else text, encoding)
-    source_side, target_side = workers.map(
-        partial(_prepare_side, pairs, tokenized), sides, [True, False], [split_prefixes, False]
-    )
-    return TrainingCorpus(source_side, target_side, pairs, len(entries[0]))
+    source_side, target_side = workers.map(partial(_prepare_side, pairs, tokenized, techniques), sides, [True, False])
+    return TrainingCorpus(source_side, target_side, pairs, tags)
 
 
-def _prepare_side(pairs: int, tokenized: bool, blocks: list[str], is_source: bool, split_prefixes: bool) -> Side:
+def _prepare_side(
+    pairs: int, tokenized: bool, techniques: Collection[Technique], blocks: list[str], is_source: bool
+) -> Side:
     text = to_text(blocks, tokenized=tokenized)
-    conventions, prefixes, spellings = None, None, text.types
+    conventions, prefixes, compounds, spellings = None, None, None, text.types
+    splitters: list[Callable[[str], list[str]]] = []
+
+    def bitext() -> Text:
+        return Text(text.sentences.cut(slice(0, pairs)), text.types)
+
+    def split_by(splitter: Callable[[str], list[str]]) -> Text:
+        splitters.append(splitter)
+        return text.split(splitter)
+
     if not tokenized:
-        conventions = learn_conventions(Text(text.sentences.cut(slice(0, pairs)), text.types))
-        text = _split_clitics(text, conventions)
-        if split_prefixes and (
-            prefixes := Prefixes.learn(Text(text.sentences.cut(slice(0, pairs)), text.types), conventions)
-        ):
-            text = text.split(prefixes.split)
+        conventions = learn_conventions(bitext())
+        if conventions.clitics != "none":
+            text = split_by(conventions.split_clitics)
+        if is_source and "oov" in techniques and (prefixes := Prefixes.learn(bitext(), conventions)):
+            text = split_by(prefixes.split)
+        if "compounds" in techniques and (compounds := Compounds.learn(bitext(), conventions, is_source=is_source)):
+            text = split_by(compounds.split_source if is_source else compounds.split)
         spellings = list(map(conventions.source_word if is_source else conventions.target_word, text.types))
     words = Text.of([spellings])
-    key = digest(*text.sentences, text.types, conventions, words.types)
-    return Side(text, conventions, prefixes, Vocabulary(words.types), words.sentences.words + FIRST_WORD, key)
-
-
-def _split_clitics(text: Text, conventions: Conventions) -> Text:
-    return text if conventions.clitics == "none" else text.split(conventions.split_clitics)
+    key, ids = digest(*text.sentences, text.types, conventions, words.types), words.sentences.words + FIRST_WORD
+    return Side(text, conventions, prefixes, compounds, tuple(splitters), Vocabulary(words.types), ids, key)

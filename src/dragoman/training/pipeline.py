@@ -10,7 +10,7 @@ import numpy as np
 from dragoman import __version__, progress
 from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath, Lines
-from dragoman.grammar.building import forced_report
+from dragoman.grammar.leave_one_out import forced_report
 from dragoman.oov.methods import require_available
 from dragoman.parallel import Workers
 from dragoman.settings import Settings
@@ -22,6 +22,7 @@ from dragoman.training.assembly import complete, without_memories
 from dragoman.training.corpus import TrainingCorpus, read_corpus
 from dragoman.training.selection import Selection
 from dragoman.training.stages import ALIGNMENT, Parts, Stages
+from dragoman.training.target_trees import TreeSource, find_trees
 from dragoman.training.tuning_stages import tune
 from dragoman.training.tuning_text import TuningText, read_tuning_text
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
@@ -41,6 +42,7 @@ def train(
     source_text: Lines | None = None,
     target_text: Lines | None = None,
     alignments: Lines | None = None,
+    target_trees: Lines | None = None,
     tokenized: bool = False,
     settings: Settings | None = None,
     threads: int | None = None,
@@ -56,6 +58,10 @@ def train(
     require_available(settings.oov_method)
     if alignments is not None and not tokenized:
         raise InputError("--alignments counts the words between spaces, so it needs --tokenized too.")
+    if (target_trees is not None or settings.parser) and settings.grammar != "syntax":
+        raise InputError("Only --grammar syntax uses trees. Add it, or leave out --target-trees and --parser.")
+    if tokenized and "compounds" in settings.added:
+        raise InputError("'compounds' splits words, and --tokenized forbids that. Leave one of them out.")
     with Workers(threads) as workers:
         with progress.step("Reading the text"):
             tuning_text = None if dev is None else read_tuning_text(dev[0], dev[1:], encoding)
@@ -67,28 +73,32 @@ def train(
                 tokenized,
                 encoding,
                 workers,
-                split_prefixes="oov" in settings.techniques(0),
+                settings.techniques(0),
             )
             links = None
             if alignments is not None:
                 links = read_links(alignments, corpus.bitext(corpus.source), corpus.bitext(corpus.target), encoding)
             selection = Selection(corpus, settings, tuning_text)
+            trees = find_trees(corpus, target_trees, settings, encoding) if settings.grammar == "syntax" else None
         with drafting(folder, TRANSLATOR) as draft:
             manifest = _untuned_manifest(corpus, settings, languages)
-            manifest, parts = _run_stages(Stages(corpus, manifest, draft, workers), selection, links, tuning_text)
+            manifest, parts = _run_stages(
+                Stages(corpus, manifest, draft, workers), selection, links, trees, tuning_text
+            )
             draft.commit(manifest)
     return Model(folder, manifest, parts)
 
 
 def _run_stages(
-    stages: Stages, selection: Selection, links: Sentences | None, dev: TuningText | None
+    stages: Stages, selection: Selection, links: Sentences | None, trees: TreeSource | None, dev: TuningText | None
 ) -> tuple[ModelManifest, Parts]:
     settings = stages.settings
     monolingual = stages.workers.beside(stages.monolingual, selection.text_rows())
+    parts = stages.trees(trees) if trees else {}
     alignment = stages.alignment(selection.table_rows(), links)
     if settings.filter_pairs and links is None:
         selection.drop_misaligned(alignment.array("scores", np.float32))
-    parts = {ALIGNMENT: alignment, **monolingual.result()}
+    parts |= {ALIGNMENT: alignment, **monolingual.result()}
 
     if dev is None and settings.tuning.rounds and len(held_out := selection.hold_out()):
         dev = selection.text_of(held_out)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dragoman import progress
 from dragoman.decode.features import sparse
-from dragoman.decode.features.penalties import COPY_PENALTY
+from dragoman.decode.features.dispatcher import FIXED_WEIGHTS
 from dragoman.parallel import Workers
 from dragoman.sparse.templates import Templates
 from dragoman.sparse.weights import SparseWeights
@@ -49,7 +49,7 @@ def learn_sparse(
             return Lesson(teacher.decoder, prepare(teacher, frontend, [batch], alone))
 
     weights = {name: dense.weights.get(name, sparse.WEIGHTS[sparse.NAME]) for name in model.decoder.feature_names}
-    free = np.array([name not in (sparse.NAME, COPY_PENALTY) for name in weights])
+    free = np.array([name not in (sparse.NAME, *FIXED_WEIGHTS) for name in weights])
     tuner = OnlineTuner(np.array(list(weights.values())), free, settings.sparse)
     retuning = settings.tuning.changed(rounds=min(settings.tuning.rounds, _RETUNING_ROUNDS))
     best, best_bleu = (nothing, dense), score_weights(model.decoder, weights, judged, workers).bleu

@@ -20,6 +20,7 @@ from dragoman.parallel import Workers
 from dragoman.settings import Settings, Technique, WordMethod
 from dragoman.store.bundle import Arrays, Bundle, pack_strings, sections
 from dragoman.store.folder import Draft, digest
+from dragoman.synchronous.building import build_chart_table
 from dragoman.text.corpus import Sentences, Text, offsets_of
 from dragoman.text.links import linked_tokens
 from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
@@ -27,6 +28,7 @@ from dragoman.training.corpus import TrainingCorpus
 from dragoman.training.examples import aligned_shards, link_whole_entries, slot_types
 from dragoman.training.operations import build_operation_model, find_twins
 from dragoman.training.selection import Rows
+from dragoman.training.target_trees import TreeSource, grow_trees, read_syntax
 from dragoman.training.word_classes import WordClasses, build_class_model
 from dragoman.training.word_lessons import study_words
 from dragoman.translator.casing import learn_casing, usually_lower
@@ -38,12 +40,15 @@ from dragoman.translator.parts import (
     LANGUAGE_MODEL,
     OPERATIONS,
     PREFIXES,
+    SOURCE_COMPOUNDS,
     TABLE,
+    TAGGER,
+    TARGET_COMPOUNDS,
     WORDS,
 )
 from dragoman.translator.unknown import FRAMES, SECOND_METHOD
 
-ALIGNMENT, CLASSES = "alignment", "classes"
+ALIGNMENT, CLASSES, TREES = "alignment", "classes", "trees"
 
 Parts = dict[str, Bundle]
 
@@ -72,8 +77,9 @@ class Stages:
     def monolingual(self, text_rows: np.ndarray) -> Parts:
         """The parts that need no alignment."""
         parts = {WORDS: self.words(), LANGUAGE_MODEL: self.language_model(text_rows)}
-        if prefixes := self.corpus.source.prefixes:
-            parts[PREFIXES] = self.part(PREFIXES, prefixes.arrays)
+        source, target = self.corpus.source, self.corpus.target
+        splitters = {PREFIXES: source.prefixes, SOURCE_COMPOUNDS: source.compounds, TARGET_COMPOUNDS: target.compounds}
+        parts |= {name: self.part(name, splitter.arrays) for name, splitter in splitters.items() if splitter}
         return parts | ({CASING: self.casing(text_rows)} if self.manifest.conventions else {})
 
     def words(self) -> Bundle:
@@ -114,22 +120,31 @@ class Stages:
 
         return self.part(ALIGNMENT, build, rows, *(given or [self.settings.symmetrize]))
 
-    def table(self, alignment: Bundle, rows: np.ndarray, only_for: np.ndarray | None) -> Bundle:
-        corpus, longest = self.corpus, self.settings.longest_phrase
+    def trees(self, source: TreeSource) -> Parts:
+        agreement, words = "agreement" in self.techniques, len(self.corpus.target.vocabulary)
+        grow = partial(grow_trees, self.corpus, source, agreement=agreement)
+        trees = self.part(TREES, grow, source.key, self.corpus.entry_tags, agreement)
+        tagger = self.part(TAGGER, lambda: read_syntax(trees, np.arange(0), words).tagger.arrays(), trees.checksum)
+        return {TREES: trees, TAGGER: tagger}
+
+    def table(self, alignment: Bundle, trees: Bundle | None, rows: np.ndarray, only_for: np.ndarray | None) -> Bundle:
+        corpus, settings = self.corpus, self.settings
         by_stem, leave_one_out = "oov" in self.techniques, "leave-one-out" in self.techniques
+        limits = settings.longest_phrase if settings.grammar == "phrase" else settings.chart
 
         def build() -> Arrays:
-            return build_table(
-                aligned_shards(corpus, rows, _links(alignment)),
-                corpus.vocabulary_sizes,
-                longest,
-                self.workers,
-                None if only_for is None else corpus.source.sentences(only_for),
-                (_stems(corpus.source.vocabulary), _stems(corpus.target.vocabulary)) if by_stem else None,
-                leave_one_out=leave_one_out,
+            sizes, shards = corpus.vocabulary_sizes, aligned_shards(corpus, rows, _links(alignment))
+            wanted = None if only_for is None else corpus.source.sentences(only_for)
+            stems = (_stems(corpus.source.vocabulary), _stems(corpus.target.vocabulary)) if by_stem else None
+            if isinstance(limits, int):
+                return build_table(shards, sizes, limits, self.workers, wanted, stems, leave_one_out=leave_one_out)
+            syntax = read_syntax(trees, rows, sizes[1]) if trees else None
+            return build_chart_table(
+                shards, sizes, limits, self.workers, wanted, stems, leave_one_out=leave_one_out, syntax=syntax
             )
 
-        return self.part(TABLE, build, alignment.checksum, rows, only_for, longest, by_stem, leave_one_out)
+        inputs = alignment.checksum, trees and trees.checksum, rows, only_for, limits, by_stem, leave_one_out
+        return self.part(TABLE, build, *inputs)
 
     def classes(self, rows: Rows) -> Bundle:
         corpus, settings = self.corpus, self.settings.classes

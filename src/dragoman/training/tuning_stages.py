@@ -27,6 +27,7 @@ def tune(
     settings, workers = stages.settings, stages.workers
     checksums = [part.checksum for part in parts.values()]
     templates: list[Template] = [*settings.sparse.templates] if "sparse" in stages.techniques else []
+    templates = [name for name in templates if name != "reordering" or settings.grammar == "phrase"]
     templates += ["rule-shape"] if "rule-shape" in stages.techniques else []
 
     def model_of(some: Parts) -> Model:

@@ -10,7 +10,8 @@ from dragoman.decode.decoder import Batch
 from dragoman.decode.derivations import Derivations
 from dragoman.grammar.rules import Origin
 from dragoman.oov.guess import COPY, Guess
-from dragoman.text.corpus import Sentences, shard_rows
+from dragoman.syntax.fragments import Tree, with_words
+from dragoman.text.corpus import Sentences, set_bits, shard_rows
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.translator.frontend import Frontend, Output
 from dragoman.translator.result import Translation, UnknownWord, WordOrigin
@@ -51,6 +52,7 @@ def to_translations(
     sentences: Sequence[list[str]],
     gathered: Gathered,
     found: Derivations,
+    trees: list[Tree] | None,
     slots: np.ndarray,
     weights: dict[str, float],
 ) -> list[list[Translation]]:
@@ -62,7 +64,7 @@ def to_translations(
     codes[taken] = np.where(protected, _PROTECTED, Origin.COPIED)
     origins, anchors = [_ORIGINS[code] for code in codes.tolist()], found.anchors.tolist()
 
-    words, distances = np.nonzero(np.unpackbits(found.links.view(np.uint8), bitorder="little").reshape(-1, 16))
+    words, distances = set_bits(found.links)
     positions = np.arange(len(anchors)) - found.output.offsets[:-1].repeat(found.output.lengths)
     links = list(zip((found.anchors[words] + distances).tolist(), positions[words].tolist(), strict=True))
     link_offsets, offsets = np.searchsorted(words, found.output.offsets).tolist(), found.output.offsets.tolist()
@@ -92,8 +94,9 @@ def to_translations(
             for start, guess in unknown_steps.get(index, ())
             if frontend.is_word(source[start])
         )
+        tree = with_words(trees[index], tokens) if trees else None
         return Translation(
-            text, scores[index], shown, tuple(tokens), alignment, tuple(origins[within]), values, unknown
+            text, scores[index], shown, tuple(tokens), alignment, tuple(origins[within]), values, unknown, tree
         )
 
     displayed = (tuple(map(frontend.display, source)) for source in sentences)

@@ -23,6 +23,8 @@ from dragoman.sparse.templates import Templates
 from dragoman.sparse.weights import SparseWeights
 from dragoman.store.bundle import Bundle
 from dragoman.store.folder import MANIFEST, open_part, read_manifest
+from dragoman.synchronous.scoring import CHART_WEIGHTS, SYNTAX_WEIGHTS
+from dragoman.text.compounds import Compounds
 from dragoman.text.corpus import Sentences, offsets_of, shard_rows
 from dragoman.text.prefixes import Prefixes
 from dragoman.text.slots import SLOTS
@@ -33,9 +35,20 @@ from dragoman.translator.casing import Recaser
 from dragoman.translator.foreign import ForeignText
 from dragoman.translator.frontend import Frontend
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
-from dragoman.translator.parts import CASING, INFLECTIONS, PREFIXES, WORDS, needed_parts, read_decoder
+from dragoman.translator.parts import (
+    CASING,
+    INFLECTIONS,
+    PREFIXES,
+    SOURCE_COMPOUNDS,
+    TAGGER,
+    TARGET_COMPOUNDS,
+    WORDS,
+    needed_parts,
+    read_decoder,
+)
 from dragoman.translator.raw_text import RawText
 from dragoman.translator.result import Translation, join_sentences
+from dragoman.translator.syntax import Syntax
 from dragoman.translator.synthetic import add_inflections
 from dragoman.translator.unknown import Guesser
 
@@ -56,6 +69,7 @@ class Model:
         self.decoder = read_decoder(parts, manifest.settings, *sizes)
         self._guesser = Guesser(parts, self.decoder.table, self.target) if METHOD in parts else None
         self._inflections = Inflections.read(parts[INFLECTIONS], *sizes) if INFLECTIONS in parts else None
+        self._syntax = Syntax.read(parts[TAGGER], self.decoder.table, len(self.target)) if TAGGER in parts else None
 
     def translate(self, text: str, *, tokenized: bool = False, beam: int | None = None) -> Translation:
         """Translate a sentence, a paragraph or several lines. Line breaks are kept."""
@@ -123,7 +137,11 @@ class Model:
             candidates = add_inflections(self._inflections, words, candidates, len(self.decoder.table.score_names))
         if self._guesser:
             candidates, offers = self._guesser.offer(candidates, frontend, sentences, copies)
-        return Gathered(self.decoder.prepare(words, candidates.with_copies(copies)), offers)
+        candidates = candidates.with_copies(copies)
+        if self._syntax:
+            candidates, rows = self._syntax.label_outsiders(candidates)
+            offers = offers and offers._replace(by_rule=offers.by_rule[rows[rows < len(offers.by_rule)]])
+        return Gathered(self.decoder.prepare(words, candidates), offers)
 
     def with_sparse(self, templates: Templates, weights: SparseWeights) -> "Model":
         """For tuning: the same model with these sparse features."""
@@ -134,8 +152,10 @@ class Model:
     @property
     def starting_weights(self) -> dict[str, float]:
         """Of a trained model, before tuning."""
-        table = {name: TABLE_WEIGHTS[name] for name in self.decoder.table.score_names}
-        return {**self.decoder.features.starting_weights, **table, **self.decoder.other_scores}
+        table = {
+            name: (TABLE_WEIGHTS | CHART_WEIGHTS | SYNTAX_WEIGHTS)[name] for name in self.decoder.table.score_names
+        }
+        return {**self.decoder.feature_weights, **table, **self.decoder.other_scores}
 
     def frontend(self, tokenized: bool) -> Frontend:
         return Frontend(self.source, self.target) if tokenized else self._raw_frontend
@@ -156,8 +176,13 @@ class Model:
         recaser = Recaser.read(self._parts[CASING], len(self.target))
         usually_lower = self._parts[WORDS].array("usually_lower", np.bool_, (len(self.source),))
         styles = self.manifest.conventions
-        prefixes = Prefixes.read(self._parts[PREFIXES], styles[0]) if PREFIXES in self._parts else None
-        return RawText(self.source, self.target, styles, recaser, usually_lower, prefixes)
+        parts = self._parts
+        splitters = [Prefixes.read(parts[PREFIXES], styles[0]).split] if PREFIXES in parts else []
+        splitters += (
+            [Compounds.read(parts[SOURCE_COMPOUNDS], styles[0]).split_source] if SOURCE_COMPOUNDS in parts else []
+        )
+        compounds = Compounds.read(parts[TARGET_COMPOUNDS], styles[1]) if TARGET_COMPOUNDS in parts else None
+        return RawText(self.source, self.target, styles, recaser, usually_lower, splitters, compounds)
 
     def _decoder(self, beam: int | None, nbest: int) -> Decoder:
         if not 1 <= nbest <= MOST_NBEST:
@@ -178,7 +203,10 @@ class Model:
         for rows in shard_rows(np.array(list(map(len, sentences))), most=most, least=most):
             gathered = self.gather(frontend, sentences[rows])
             found = decoder.decode(gathered.batch, weights, nbest)
-            translated += to_translations(frontend, sentences[rows], gathered, found, self.slots, self.manifest.weights)
+            trees = self._syntax and self._syntax.trees_of(found, gathered.batch.candidates)
+            translated += to_translations(
+                frontend, sentences[rows], gathered, found, trees, self.slots, self.manifest.weights
+            )
         results, pending = [], iter(translated)
         for line in by_line:
             nbests = list(islice(pending, len(line)))

@@ -6,6 +6,7 @@ from dragoman.decode.decoder import Decoder
 from dragoman.decode.features.class_model import ClassModel
 from dragoman.decode.features.dispatcher import Features
 from dragoman.decode.features.operation_sequence import OperationModel
+from dragoman.grammar.chart_table import ChartTable
 from dragoman.grammar.table import PhraseTable
 from dragoman.lm.automaton import WordModel
 from dragoman.oov.methods import INDEXES, METHOD, PAIRS
@@ -19,13 +20,15 @@ from dragoman.translator.unknown import FRAMES, GUESS_WEIGHTS, SECOND_METHOD
 
 WORDS, TABLE, LANGUAGE_MODEL, CASING, PREFIXES = "words", "table", "language-model", "casing", "prefixes"
 CLASS_MODEL, OPERATIONS, SPARSE, INFLECTIONS = "class-model", "operations", "sparse-weights", "inflections"
-_OPTIONAL = PREFIXES, SECOND_METHOD, CLASS_MODEL, OPERATIONS, SPARSE, INFLECTIONS
+TAGGER, SOURCE_COMPOUNDS, TARGET_COMPOUNDS = "tagger", "source-compounds", "target-compounds"
+_OPTIONAL = PREFIXES, SECOND_METHOD, CLASS_MODEL, OPERATIONS, SPARSE, INFLECTIONS, SOURCE_COMPOUNDS, TARGET_COMPOUNDS
 
 
 def needed_parts(manifest: ModelManifest) -> list[str]:
     """Those that translating reads. The others only spare a later training run some work."""
     names = [WORDS, TABLE, LANGUAGE_MODEL, *(name for name in _OPTIONAL if name in manifest.parts)]
     names += [CASING] if manifest.conventions else []
+    names += [TAGGER] if manifest.settings.grammar == "syntax" else []
     return names + ([PAIRS, METHOD, INDEXES, FRAMES] if METHOD in manifest.parts else [])
 
 
@@ -38,4 +41,5 @@ def read_decoder(parts: Mapping[str, Bundle], settings: Settings, source_words: 
         (Templates.read(parts[SPARSE], *sizes), SparseWeights.read(parts[SPARSE])) if SPARSE in parts else None,
     )
     others = (SYNTHETIC_WEIGHTS if INFLECTIONS in parts else {}) | (GUESS_WEIGHTS if METHOD in parts else {})
-    return Decoder(PhraseTable.read(parts[TABLE], *sizes), features, settings.search, others)
+    table = (PhraseTable if settings.grammar == "phrase" else ChartTable).read(parts[TABLE], *sizes)
+    return Decoder(table, features, settings.search, others)

@@ -1,14 +1,14 @@
 """The frontend of a model that was trained on raw text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
+from dragoman.text.compounds import Compounds
 from dragoman.text.conventions import Conventions
 from dragoman.text.corpus import Sentences, Text
 from dragoman.text.numbers import join_spaced_thousands, restyle
-from dragoman.text.prefixes import Prefixes
 from dragoman.text.sentences import split_sentences
 from dragoman.text.slots import is_slot, slot_of
 from dragoman.text.tokenizer import JOINER, bare, detokenize, is_number, is_unspaced, tokenize, with_joiners_of
@@ -27,20 +27,27 @@ class RawText(Frontend):
         conventions: tuple[Conventions, Conventions],
         recaser: Recaser | None,
         usually_lower: np.ndarray,
-        prefixes: Prefixes | None = None,
+        splitters: Sequence[Callable[[str], list[str]]] = (),
+        compounds: Compounds | None = None,
     ) -> None:
+        """`splitters` cut the source's tokens further, in turn. `compounds` are the target's."""
         super().__init__(source, target)
         self.source_style, self.target_style = conventions
         self._recaser, self._usually_lower = recaser, usually_lower
         self._remembered = lru_cache(_REMEMBERED_TOKENS)(self._encode)
-        self._split = prefixes and lru_cache(_REMEMBERED_TOKENS)(prefixes.split)
+        self._splitters, self._compounds = [lru_cache(_REMEMBERED_TOKENS)(split) for split in splitters], compounds
 
     def tokenize(self, line: str) -> list[str]:
         tokens = join_spaced_thousands(tokens_of(line, self.source_style))
-        return [piece for token in tokens for piece in self._split(token)] if self._split else tokens
+        for split in self._splitters:
+            tokens = [piece for token in tokens for piece in split(token)]
+        return tokens
 
     def tokenize_reference(self, line: str) -> list[str]:
-        return [self._plain(token) for token in join_spaced_thousands(tokens_of(line, self.target_style))]
+        tokens = join_spaced_thousands(tokens_of(line, self.target_style))
+        if self._compounds:
+            tokens = [piece for token in tokens for piece in self._compounds.split(token)]
+        return list(map(self._plain, tokens))
 
     def split(self, tokens: list[str]) -> list[slice]:
         return split_sentences(tokens, self.source_style)
@@ -82,6 +89,7 @@ class RawText(Frontend):
             if follows and (token.startswith(JOINER) or source[anchors[place - 1]].endswith(JOINER)):
                 tokens[place - 1] = tokens[place - 1].rstrip(JOINER) + JOINER  # copied neighbours stay joined
         self._follow_source_case(source, Output(tokens, anchors, origins))
+        tokens = self._compounds.join(tokens) if self._compounds else tokens
         return detokenize(tokens), [bare(token) for token in tokens]
 
     def display(self, token: str) -> str:
@@ -99,8 +107,12 @@ class RawText(Frontend):
         return restyle(token.strip(JOINER), self.source_style.numbers, self.target_style.numbers)
 
     def _is_raised(self, token: str) -> bool:
-        """Whether a source word has a capital that it usually lacks."""
-        return token[0].isupper() and self._usually_lower[self.encode(token)[0]]
+        """Whether a source word has a capital that it usually lacks. The first part of a compound has the whole's."""
+        return (
+            token[0].isupper()
+            and not (token[-1] == JOINER and token.istitle())
+            and self._usually_lower[self.encode(token)[0]]
+        )
 
     def _follow_source_case(self, source: Sequence[str], output: Output) -> None:
         """Give the output the capitals that the source's writer chose, as opposed to those of its spelling."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
+from dragoman.syntax.fragments import join_trees
+
 # A word comes from a rule of the table, is an unknown word copied, is a guess at an unknown word, comes from a rule
 # in an inflection that the table lacks, or is a number, address or placeholder kept.
 WordOrigin = Literal["rule", "copied", "guessed", "inflected", "protected"]
@@ -34,6 +36,7 @@ class Translation:
     origins: tuple[WordOrigin, ...]  # by token
     features: Mapping[str, float]  # unweighted
     unknown_words: tuple[UnknownWord, ...]
+    tree: str | None  # over the tokens, in Penn brackets, from a string-to-tree model
 
 
 def join_sentences(nbests: Sequence[Sequence[Translation]], most: int, separators: Sequence[str]) -> list[Translation]:
@@ -76,4 +79,5 @@ def _concatenate(parts: Sequence[Translation], separators: Sequence[str]) -> Tra
             for part, start in zip(parts, source_starts, strict=False)
             for word in part.unknown_words
         ),
+        parts[0].tree and join_trees([part.tree or "" for part in parts]),
     )

@@ -20,7 +20,7 @@ def add_inflections(model: Inflections, source: Sentences, candidates: Candidate
     rows, offsets = select_ranges(candidates.groups, candidates.spans[positions, 0])
     owners = np.arange(len(positions)).repeat(np.diff(offsets))
     ranks = np.arange(len(rows)) - offsets[owners]
-    heads = _heads(rules, model.counts)[rows]  # as places among the rules' words
+    heads = _heads(rules, rows, model.counts)
     words = rules.words[heads]
     judged = np.flatnonzero((ranks < _JUDGED) & model.has_forms(words))
     if not len(judged):
@@ -37,7 +37,7 @@ def add_inflections(model: Inflections, source: Sentences, candidates: Candidate
     offered = rules.select(np.append(rows, rows[parents[new]]))
     made = np.arange(len(rows), offered.size)
     offered.words[offered.offsets[made] + (heads - rules.offsets[rows])[parents[new]]] = forms.words[new]
-    offered.origins[made] = Origin.INFLECTED
+    offered.origins[made], offered.structure.agreement[made] = Origin.INFLECTED, 0
     offered.scores[judged, first_score] = forms.fits[forms.offsets[:-1]]
     offered.scores[made, first_score : first_score + len(SYNTHETIC_WEIGHTS)] = np.stack(
         [forms.fits[new], np.full(len(new), _ON), np.maximum(forms.logprobs[new], _LOWEST_LOGPROB)], axis=1
@@ -47,7 +47,8 @@ def add_inflections(model: Inflections, source: Sentences, candidates: Candidate
     return candidates.with_words(grouped, offsets_of(np.bincount(owners)), positions, np.arange(len(positions)))
 
 
-def _heads(rules: Rules, counts: np.ndarray) -> np.ndarray:
-    """The place of each rule's rarest word. Every rule of a trained table has a word."""
-    keys = counts[rules.words].astype(np.int64) << 32 | np.arange(len(rules.words))
-    return np.minimum.reduceat(keys, rules.offsets[:-1]) & 0xFFFFFFFF if rules.size else keys
+def _heads(rules: Rules, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The place of each of these rules' rarest word. Every trained rule without gaps has a word."""
+    places, offsets = select_ranges(rules.offsets, rows)
+    keys = counts[rules.words[places]].astype(np.int64) << 32 | places
+    return np.minimum.reduceat(keys, offsets[:-1]) & 0xFFFFFFFF if len(rows) else keys

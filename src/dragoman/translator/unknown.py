@@ -153,16 +153,9 @@ class Guesser:
         values = {name: column[by_rule] for name, column in by_choice.items()}
         framing = np.maximum(frame_scores[choices.owners[by_rule], frame], _LOWEST_LOGPROB)
         values["guess-frame"] = framing * ~choices.is_drop[by_rule]
-        scores = np.zeros((len(by_rule), like.scores.shape[1]), np.float32)
-        scores[:, -len(GUESS_WEIGHTS) :] = np.stack([values[name] for name in GUESS_WEIGHTS], axis=1)
-        rules = Rules(
-            framed.words,
-            np.ones(len(framed.words), np.uint16),
-            framed.offsets[::3].copy(),
-            scores,
-            np.tile(self._reordering, (len(by_rule), 1)),
-            np.where(choices.is_copy[by_rule], Origin.COPIED, Origin.GUESSED).astype(np.uint8),
-        )
+        rules = like.blank(Sentences(framed.words, framed.offsets[::3].copy()), Origin.GUESSED)
+        rules.scores[:, -len(GUESS_WEIGHTS) :] = np.stack([values[name] for name in GUESS_WEIGHTS], axis=1)
+        rules.reordering[:], rules.origins[choices.is_copy[by_rule]] = self._reordering, Origin.COPIED
         return rules, Offers(choices.guesses, by_rule, list(unlisted))
 
     def _encode(self, texts: list[str], unlisted: dict[str, int]) -> Sentences:

@@ -13,8 +13,8 @@ import numpy as np
 from dragoman import progress
 from dragoman.decode.decoder import Batch, Decoder
 from dragoman.decode.derivations import Derivations
-from dragoman.decode.features.dispatcher import unit_of_score
-from dragoman.decode.features.penalties import COPY_PENALTY, WORD_PENALTY
+from dragoman.decode.features.dispatcher import FIXED_WEIGHTS, unit_of_score
+from dragoman.decode.features.penalties import WORD_PENALTY
 from dragoman.parallel import Workers
 from dragoman.settings import TuningSettings
 from dragoman.text.corpus import Sentences
@@ -70,7 +70,7 @@ def tune_weights(
     workers: Workers,
 ) -> Tuned:
     batches, references = text
-    free = np.array([name != COPY_PENALTY for name in weights])
+    free = np.array([name not in FIXED_WEIGHTS for name in weights])
     word_penalty = list(weights).index(WORD_PENALTY)
     scout = narrowed(decoder, _SCOUT_BEAM)
     groups = [slice(*ends) for ends in pairwise(np.unique(np.linspace(0, len(batches), _POOLS + 1).astype(int)))]

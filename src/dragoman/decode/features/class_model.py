@@ -10,7 +10,6 @@ from dragoman.grammar.rules import Rules
 from dragoman.jit import float64, helper
 from dragoman.lm.automaton import WordModel
 from dragoman.store.bundle import Arrays, Bundle
-from dragoman.text.corpus import Sentences
 
 WEIGHTS = {"class-transitions": 0.4, "class-emissions": 0.6}
 TRANSITIONS, _EMISSIONS = range(2)
@@ -37,7 +36,7 @@ NO_NOTES = Notes(language_model.NO_NOTES, np.empty(0, np.float32))
 
 
 def take_notes(model: ClassModel, rules: Rules) -> Notes:
-    emissions = Sentences(rules.words, rules.offsets).sums(language_model.by_word(model.emissions, rules))
+    emissions = rules.targets.sums(language_model.by_word(model.emissions, rules))
     return Notes(language_model.take_notes(model.transitions, rules), emissions.astype(np.float32))
 
 

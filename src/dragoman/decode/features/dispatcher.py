@@ -4,6 +4,8 @@ A feature has up to three parts. The rule part is scored once, when options are 
 and orders the queue. The state part is costly and runs only when a candidate leaves the queue. A feature that reads
 the past keeps it in cells of the state row, and hypotheses merge only if the digests of their states are equal. A
 feature that a model lacks has no notes, and is skipped.
+
+The phrase-based search calls `extend` for the state parts, and the chart calls `combine`. It has no placements.
 """
 
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.decode.features import (
+    agreement,
     class_model,
     distortion,
     language_model,
@@ -22,19 +25,22 @@ from dragoman.decode.features import (
     sparse,
     table_scores,
 )
-from dragoman.decode.features.scoring import Sheet, Step
+from dragoman.decode.features.scoring import Joint, Sheet, Step
 from dragoman.grammar.rules import Candidates, Rules
-from dragoman.jit import helper, stir
+from dragoman.grammar.structure import Structure
+from dragoman.jit import helper, scramble, stir
 from dragoman.lm.automaton import WordModel, expect, start_state
 from dragoman.sparse.templates import RuleFeatures, Templates, featurize
 from dragoman.sparse.weights import SparseWeights
 
 _BASIC = language_model, distortion, reordering, penalties
-_WEIGHTS = [feature.WEIGHTS for feature in (*_BASIC, class_model, operation_sequence, sparse)]
+_WEIGHTS = [feature.WEIGHTS for feature in (*_BASIC, class_model, operation_sequence, sparse, agreement)]
 _FIRSTS = list(accumulate(map(len, _WEIGHTS), initial=0))
-_LANGUAGE_MODEL, _DISTORTION, _REORDERING, _PENALTIES, _CLASSES, _OPERATIONS, _SPARSE, _TABLE = _FIRSTS
+_LANGUAGE_MODEL, _DISTORTION, _REORDERING, _PENALTIES, _CLASSES, _OPERATIONS, _SPARSE, _AGREEMENT, _TABLE = _FIRSTS
 ALL_WEIGHTS = {name: weight for weights in _WEIGHTS for name, weight in weights.items()}
 BASIC_WEIGHTS = {name: weight for feature in _BASIC for name, weight in feature.WEIGHTS.items()}
+CHART_WEIGHTS = language_model.WEIGHTS | penalties.WEIGHTS
+FIXED_WEIGHTS = penalties.COPY_PENALTY, agreement.NAME  # that tuning leaves alone
 _LANGUAGE_MODEL_CELL, _CLASS_CELL, _OPERATION_CELLS = range(3)
 STATE_WIDTH = _OPERATION_CELLS + operation_sequence.CELLS
 
@@ -58,11 +64,12 @@ class Features:
     operations: operation_sequence.OperationModel | None = None
     sparse: tuple[Templates, SparseWeights] | None = None
 
-    @property
-    def starting_weights(self) -> dict[str, float]:
-        """Of the features in use, in the order of ALL_WEIGHTS."""
+    def starting_weights(self, structure: Structure) -> dict[str, float]:
+        """Of the features in use with such rules, in the order of ALL_WEIGHTS."""
         optional = (self.classes, class_model), (self.operations, operation_sequence), (self.sparse, sparse)
-        weights = BASIC_WEIGHTS | {name: w for model, module in optional if model for name, w in module.WEIGHTS.items()}
+        weights = dict(CHART_WEIGHTS if structure.gaps.shape[1] else BASIC_WEIGHTS)
+        for is_used, module in (*optional, (structure.agreement.shape[1], agreement)):
+            weights |= module.WEIGHTS if is_used else {}
         if self.operations and len(self.operations.levels) == 1:
             del weights[operation_sequence.OVER_CLASSES]
         return weights
@@ -156,4 +163,25 @@ def extend(models: Models, sheet: Sheet, step: Step, before: np.ndarray, after: 
         score += operation_sequence.extend(models.operations, sheet, _OPERATIONS, step, after[_OPERATION_CELLS:])
         for cell in range(_OPERATION_CELLS, STATE_WIDTH):
             digest = stir(digest, after[cell])
+    return score, digest
+
+
+def chart_width(models: Models) -> int:
+    """The number of cells in the chart's state rows."""
+    orders = models.language_model.automaton.order, models.classes.transitions.automaton.order
+    return agreement.CELLS + sum(language_model.CHART_CELLS[order] for order in orders)
+
+
+@helper
+def combine(models: Models, sheet: Sheet, joint: Joint) -> tuple[float, int]:
+    """Score the state parts and write the new state row. Return a 64-bit digest of it too."""
+    score, digest, first = 0.0, 0, agreement.CELLS
+    if models.rules.structure.agreement.shape[1]:
+        score, digest = agreement.combine(models.rules.structure, sheet, _AGREEMENT, joint)
+    for level in range(2 if len(models.classes.emissions) else 1):
+        notes = models.classes.transitions if level else models.language_model
+        feature = _CLASSES + class_model.TRANSITIONS if level else _LANGUAGE_MODEL
+        more, state = language_model.combine(notes, models.rules, sheet, feature, joint, first)
+        score, digest = score + more, stir(scramble(digest), state)
+        first += language_model.CHART_CELLS[len(notes.automaton.levels) - 1]
     return score, digest

@@ -93,7 +93,7 @@ NO_NOTES = Notes(
 
 def take_notes(model: OperationModel, sourced: SourcedRules) -> Notes:
     rules = sourced.rules
-    units, offsets, deletions = plan_rules(model.lexis, sourced.sources, sourced.targets, rules.links)
+    units, offsets, deletions = plan_rules(model.lexis, sourced.sources, rules.targets, rules.links)
     units["keys"][offsets[:-1][rules.origins == Origin.COPIED], 0] = COPY
     alone = np.full((len(units), len(model.levels)), -1, _NOTE)
     for number, level in enumerate(model.levels):

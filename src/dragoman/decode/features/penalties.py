@@ -4,8 +4,8 @@ from dragoman.decode.features.scoring import Sheet, credit
 from dragoman.grammar.rules import Origin, Rules
 from dragoman.jit import helper
 
-WORD_PENALTY, COPY_PENALTY = "word-penalty", "copy-penalty"
-WEIGHTS = {WORD_PENALTY: -1.3, "phrase-penalty": 0.0, COPY_PENALTY: 1.0}
+WORD_PENALTY, PHRASE_PENALTY, COPY_PENALTY = "word-penalty", "phrase-penalty", "copy-penalty"
+WEIGHTS = {WORD_PENALTY: -1.3, PHRASE_PENALTY: 0.0, COPY_PENALTY: 1.0}
 _COPIED, _GUESSED = int(Origin.COPIED), int(Origin.GUESSED)
 
 

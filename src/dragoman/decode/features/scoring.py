@@ -24,6 +24,18 @@ class Step(NamedTuple):
     covered: int  # a bit for each word from there on
 
 
+class Joint(NamedTuple):
+    """A rule with a hypothesis in each of its gaps. Hypotheses are rows of `states`."""
+
+    rule: int
+    size: int  # its number of gaps
+    tails: np.ndarray  # int32, by gap in source order
+    head: int  # where the new state goes
+    is_first: bool  # the output starts with it
+    is_last: bool
+    states: np.ndarray  # int64
+
+
 class Sheet(NamedTuple):
     """Where features report. The search wants only their weighted sum, so it leaves `values` empty."""
 

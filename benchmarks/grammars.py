@@ -1,0 +1,173 @@
+"""Hierarchical and string-to-tree systems: beside Moses's chart systems, and with each of their techniques."""
+
+import shutil
+import statistics
+import time
+
+import numpy as np
+from common import PARSERS, fourteen, heading, parsed, parser, row, run, train_command, write_lines
+from moses_chart import MosesChart
+from systems import Recipe, System
+
+import dragoman
+from dragoman.formats.lines import read_lines
+from dragoman.syntax.morphology import count_disagreements
+from dragoman.syntax.parser import load_parser, parse
+
+SETS, GRAMMARS = ["multi30k-deu-eng", "news-deu-eng"], ["hierarchical", "syntax"]
+SENTENCES, LONGEST = 200, 40
+POP_LIMITS = [10, 20, 40, 80, 160, 320, 640, 1280]
+# The comparison of unknown-word methods trains seventy systems, so it tunes for fewer rounds.
+SHORT_TUNING = "[tuning]\nrounds = 2"
+
+
+def recipe(grammar, *techniques):
+    return Recipe("+".join([grammar, *techniques]), ("--grammar", grammar, *Recipe.adding(*techniques).arguments))
+
+
+def with_method(options, method):
+    config = write_lines(options.work / "short-tuning.toml", [SHORT_TUNING])
+    return Recipe(
+        f"syntax-{method}", ("--grammar", "syntax", "--config", config, *["--oov-method", method] * (method != "none"))
+    )
+
+
+def quality(options):
+    heading("Set", "Grammar", "Moses", "Dragoman")
+    for name in options.sets:
+        for grammar in options.grammars:
+            ours = System(options, name, recipe(grammar))
+            theirs = dragoman.evaluate_hypotheses(
+                MosesChart(options, name, grammar).output(), ours.test[1], lowercase=True, metrics=["bleu", "chrf"]
+            )
+            row(
+                f"`{name}`",
+                grammar,
+                "{:.2f} / {:.1f}".format(*(score.value for score in theirs.scores.values())),
+                "{:.2f} / {:.1f}".format(*ours.scores()),
+            )
+
+
+def extraction(options):
+    """Ours is a whole run of `train` in which only the table is missing, so it includes reading the text."""
+    heading(
+        "Set", "Grammar", "Moses, processor s", "Dragoman, processor s", "Ratio", "Its wall s", "Its peak, GB", "Rules"
+    )
+    for name in options.sets:
+        for grammar in options.grammars:
+            model, config = (
+                options.work / "extraction",
+                write_lines(options.work / "untuned.toml", ["[tuning]", "rounds = 0"]),
+            )
+            command = [*train_command(options, name, model), "--grammar", grammar, "--config", config]
+            command += ["--target-trees", parsed(options, name)] * (grammar == "syntax")
+            run(command)
+            next(model.glob("*/table.*")).unlink()
+            ours, theirs = run(command), MosesChart(options, name, grammar).extract()["processor_seconds"]
+            rules = f"{dragoman.load(model).info()['rules']:,}"
+            row(
+                f"`{name}`",
+                grammar,
+                round(theirs),
+                ours.processor_seconds,
+                theirs / ours.processor_seconds,
+                ours.seconds,
+                ours.peak_bytes / 1e9,
+                rules,
+            )
+    shutil.rmtree(options.work / "extraction")
+
+
+def decoding(options):
+    """One thread, on Moses's tuned grammar. Neither side's loading is counted."""
+    heading(
+        "Set",
+        "Grammar",
+        "Mean score",
+        "Seconds",
+        "Moses's decoder",
+        "Its pop limit",
+        "Its mean score",
+        "Its seconds",
+        "Ratio",
+    )
+    for name in options.sets:
+        for grammar in options.grammars:
+            row(f"`{name}`", grammar, *_compare_decoders(MosesChart(options, name, grammar)))
+
+
+def _compare_decoders(system):
+    lines = [line for line in read_lines(system.baseline / "test.f") if len(line.split()) <= LONGEST][:SENTENCES]
+    text = write_lines(system.folder / "sample", lines)
+    settings = system.ini(text, probing=False).read_text().replace("lm.bin", "lm.arpa")
+    model = dragoman.import_moses(
+        write_lines(system.folder / "text.ini", [settings]), output=system.folder / "imported"
+    )
+    model.translate(lines[0], tokenized=True)
+    start = time.perf_counter()
+    score = statistics.mean(nbest[0].score for nbest in model.translate_lines(lines, tokenized=True, threads=1))
+    seconds, (program, ini) = time.perf_counter() - start, system.decoder(text)
+    command = [program, "-f", ini, "-threads", 1, "-verbose", 0, "-output-hypo-score", 1, "-cube-pruning-pop-limit"]
+    loading = run([*command, 1]).seconds
+    for limit in POP_LIMITS:
+        their_seconds = run([*command, limit], text, system.folder / "scored").seconds - loading
+        their_score = statistics.mean(float(line.split()[0]) for line in read_lines(system.folder / "scored"))
+        if their_score >= score:
+            break
+    return f"{score:.3f}", seconds, program.name, limit, f"{their_score:.3f}", their_seconds, their_seconds / seconds
+
+
+def unknown_words(options):
+    methods, results = ["none", "edit", "vector", "seq2seq", "combined"], []
+    heading("Set", *(f"`{method}`" for method in methods))
+    for name in fourteen(options.shared):
+        results.append([System(options, name, with_method(options, method)).scores() for method in methods])
+        row(f"`{name}`", *(f"{bleu:.2f} / {chrf:.1f}" for bleu, chrf in results[-1]))
+    row("**mean**", *(f"{bleu:.2f} / {chrf:.2f}" for bleu, chrf in np.mean(results, axis=0)))
+
+
+def agreement(options):
+    heading("Set", "Text", "BLEU / chrF", "Errors in noun phrases", "Between subject and verb", "Both")
+    pipeline = load_parser(PARSERS["deu"])
+    for name in options.sets:
+        systems = [System(options, name, recipe("syntax", *added), from_english=True) for added in ((), ("agreement",))]
+        texts = [(f"`{one.recipe.label}`", "{:.2f} / {:.1f}".format(*one.scores()), one.output()) for one in systems]
+        for label, scores, lines in [*texts, ("the reference", "", read_lines(systems[0].test[1]))]:
+            errors = count_disagreements(parse(pipeline, lines))
+            row(f"`{name}`", label, scores, *errors, sum(errors))
+
+
+def leave_one_out(options):
+    heading("Set", "Rules", "Kept", "BLEU before", "After")
+    for name in options.sets:
+        whole, cut = (System(options, name, recipe("hierarchical", *added)) for added in ((), ("leave-one-out",)))
+        rules = whole.facts()["rules"]
+        row(f"`{name}`", f"{rules:,}", f"{cut.facts()['rules'] / rules:.1%}", whole.scores()[0], cut.scores()[0])
+
+
+def compounds(options):
+    heading("Set", "Direction", "Without", "With")
+    for name in options.sets:
+        for from_english in (False, True):
+            found = (
+                System(options, name, one, from_english=from_english).scores()
+                for one in (Recipe("plain"), Recipe.adding("compounds"))
+            )
+            row(
+                f"`{name}`",
+                "into German" if from_english else "from German",
+                *(f"{bleu:.2f} / {chrf:.1f}" for bleu, chrf in found),
+            )
+
+
+if __name__ == "__main__":
+    parts = {
+        part.__name__: part
+        for part in (quality, extraction, decoding, unknown_words, agreement, leave_one_out, compounds)
+    }
+    arguments = parser(__doc__, "moses", "atools", "peer-python")
+    arguments.add_argument("part", choices=parts)
+    arguments.add_argument("--sets", nargs="+", default=SETS)
+    arguments.add_argument("--grammars", nargs="+", default=GRAMMARS)
+    chosen = arguments.parse_args()
+    parts[chosen.part](chosen)

@@ -1,0 +1,394 @@
+"""Chart search with cube pruning (Chiang). Time and memory grow in step with the sentence's length.
+
+A cell is a span of limited length, or the glued words up to some position. Three passes visit the rules that fit
+each cell. The first goes up, and finds the best estimate for each label of each cell: all but what the language
+models score where pieces meet. The second goes down, and finds the best estimate for the rest of the sentence around
+each. The third goes up again and does the cube pruning. It orders a cell's queue by inside plus outside, and spends
+little or nothing on a cell that no good derivation uses.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.decode import heap
+from dragoman.decode.chart_options import Kinds, rank_kinds
+from dragoman.decode.features import dispatcher
+from dragoman.decode.features.dispatcher import Models
+from dragoman.decode.features.scoring import Joint, Sheet
+from dragoman.decode.forest import NO_EDGE, Forest, insert_edge
+from dragoman.decode.options import Options
+from dragoman.errors import InputError
+from dragoman.grammar.glue import FIRST, NEXT, WHOLE
+from dragoman.grammar.rules import CUTS, GROUP, OWN, Applications, Candidates
+from dragoman.grammar.structure import source_index
+from dragoman.jit import float32, helper, home_slot, int64, kernel, stir, trailing_zeros, uint64
+from dragoman.settings import SearchSettings
+
+_NONE = -1
+_INSIDE, _OUTSIDE, _SEARCH = range(3)
+# `next` is the next best with the same label in the same cell.
+_HYPOTHESIS = np.dtype([("score", "f8"), ("digest", "i8"), ("edge", "i4"), ("label", "i4"), ("next", "i4")], align=True)
+# The columns of a candidate. It moves only along the dimensions from `turn` on, so that it is reached in one way.
+_KIND, _OPTION, _OWN, _SIZE, _TURN, _TAILS = range(6)
+_QUEUE = np.dtype([("size", "i8"), ("candidates", "i8"), ("floor", "f8"), ("margin", "f8"), ("origin", "f8")])
+_FIRST_ROOM = 1 << 16
+_FULL_MARGIN = 10  # the log of the beam that gets all of it
+_ROUNDING = 0.01
+
+
+class _Chart(NamedTuple):
+    """By cell and label. The cells that end at one word come together, shortest first, and the glued one last."""
+
+    inside: np.ndarray  # float32: an estimate, until the third pass puts the best hypothesis's score there
+    outside: np.ndarray  # float32
+    hypotheses: np.ndarray  # int32: the best
+    best: np.ndarray  # float32, by cell: the highest inside
+    worth: np.ndarray  # float32, by application: the best that it gave in the last pass
+
+
+class _Workspace(NamedTuple):
+    hypotheses: np.ndarray  # _HYPOTHESIS: those of one sentence
+    states: np.ndarray  # int64, by hypothesis
+    queue: np.ndarray  # one _QUEUE, for the cell at hand
+    entries: np.ndarray  # int64: its heap
+    candidates: np.ndarray  # int32
+    slots: np.ndarray  # int32: a hash table of its hypotheses
+    children: np.ndarray  # int64: the cells in one application's gaps
+
+
+class _Task(NamedTuple):
+    models: Models
+    sheet: Sheet
+    options: Options
+    kinds: Kinds
+    applications: Applications
+    beam: int
+    margin: float
+
+
+def search(
+    candidates: Candidates,
+    models: Models,
+    weights: np.ndarray,
+    options: Options,
+    offsets: np.ndarray,
+    settings: SearchSettings,
+    unit: float,
+) -> Forest:
+    """Search the sentences that `offsets` cuts from the positions of `options`. The margin counts in `unit`s."""
+    assert candidates.applications is not None
+    # Here the margin decides most of the work, so it widens with the beam.
+    margin = settings.margin * unit * math.log1p(settings.beam) / _FULL_MARGIN or np.inf
+    kinds = rank_kinds(candidates, options)
+    task = _Task(models, Sheet(weights, weights[:0]), options, kinds, candidates.applications, settings.beam, margin)
+    cells = int(np.diff(offsets).max(initial=0)) * (task.applications.longest + 1)
+    shape, gaps = (cells + 1, int(kinds.labels.max(initial=0)) + 1), kinds.labels.shape[1] - 1
+    scores = np.empty((2, *shape), np.float32)
+    chart = _Chart(
+        scores[0],
+        scores[1],
+        np.empty(shape, np.int32),
+        np.zeros(cells + 1, np.float32),
+        np.empty(len(task.applications.rows), np.float32),
+    )
+    chart.inside[-1] = 0
+    room, edges = _FIRST_ROOM, _FIRST_ROOM + settings.beam * len(options.spans)
+    forest, done = Forest.with_room(len(offsets) - 1, edges, gaps), 0
+    while True:
+        workspace = _Workspace(
+            np.empty(room, _HYPOTHESIS),
+            np.empty((room, dispatcher.chart_width(models)), np.int64),
+            np.empty(1, _QUEUE),
+            np.empty(room, np.int64),
+            np.empty((room, _TAILS + gaps), np.int32),
+            np.empty(2 * settings.beam + 1, np.int32),
+            np.empty(gaps, np.int64),
+        )
+        done = _search(task, offsets, done, chart, workspace, forest)
+        if done == len(forest.goals):
+            return forest
+        if room == heap.MOST_ITEMS:
+            raise InputError("The search is too wide for a sentence this long. Lower --beam or --nbest.")
+        used = forest.offsets[done]
+        is_forest_full = used + room > len(forest.edges)
+        room, larger = room * (1 if is_forest_full else 2), Forest.with_room(0, 2 * len(forest.edges) + room, gaps)
+        larger.edges[:used], larger.tails[:used] = forest.edges[:used], forest.tails[:used]
+        forest = forest._replace(edges=larger.edges, tails=larger.tails)
+
+
+@helper
+def _cell(longest: int, start: int, end: int) -> int:
+    return (end - 1) * (longest + 1) + end - start - 1
+
+
+@helper
+def _glued(longest: int, end: int) -> int:
+    return end * (longest + 1) - 1
+
+
+@helper
+def _glue(applications: Applications, start: int, end: int, is_last: bool, children: np.ndarray) -> tuple[int, int]:
+    """The group and size of the glue rules whose last piece starts at `start`. -1 stands for the whole sentence."""
+    if start > 0:
+        children[0], children[1] = _glued(applications.longest, start), _cell(applications.longest, start, end)
+        return int64(applications.glue[NEXT]), 2
+    children[0] = _cell(applications.longest, 0, end)
+    return int64(applications.glue[FIRST] if start == 0 else applications.glue[WHOLE] if is_last else _NONE), 1
+
+
+@helper
+def _apply(applications: Applications, row: int, start: int, end: int, children: np.ndarray) -> tuple[int, int]:
+    """The group and size of an application."""
+    cuts, size = int64(applications.rows[row, CUTS]), 0
+    bounds = cuts | applications.rows[row, OWN] | 1 << (end - start)
+    while cuts:
+        first = trailing_zeros(cuts)
+        last = first + trailing_zeros(bounds >> (first + 1))
+        children[size] = _cell(applications.longest, start + first, start + last + 1)
+        cuts, size = cuts & (cuts - 1), size + 1
+    return int64(applications.rows[row, GROUP]), size
+
+
+@helper
+def _enqueue(workspace: _Workspace, priority: float) -> None:
+    """Queue the candidate that was just written after the others."""
+    queue = workspace.queue[0]
+    heap.push(workspace.entries, queue["size"], heap.entry(priority - queue["origin"], queue["candidates"]))
+    queue["size"] += 1
+    queue["candidates"] += 1
+
+
+@helper
+def _visit(
+    task: _Task, chart: _Chart, workspace: _Workspace, stage: int, offset: int, cell: int, is_last: bool
+) -> None:
+    """Go through the kinds of rules that fit a cell and stay above the queue's floor, and do one pass's work."""
+    kinds, applications, children, queue = task.kinds, task.applications, workspace.children, workspace.queue[0]
+    longest, outside, highest_outside = applications.longest, chart.outside[cell], float32(-np.inf)
+    floor, margin = float32(queue["floor"]), float32(queue["margin"])
+    end, length = cell // (longest + 1) + 1, cell % (longest + 1) + 1
+    start, is_glued = end - length, length > longest
+    for label in range(len(outside)):
+        highest_outside = max(highest_outside, outside[label])
+    least_worth = floor - highest_outside if stage == _OUTSIDE else -np.inf
+    if is_glued:
+        first, last = end - longest if end > longest else -1, end
+    else:  # the row before the span's own stands for its rules without gaps
+        span = (offset + start) * longest + length - 1
+        first, last = applications.offsets[span] - 1, applications.offsets[span + 1]
+    for row in range(first, last):
+        has_gaps = row > first and not is_glued
+        if has_gaps and stage != _INSIDE and not chart.worth[row] > least_worth:
+            chart.worth[row] = -np.inf
+            continue
+        if is_glued:
+            own, (group, size) = 0, _glue(applications, row, end, is_last, children)
+        elif has_gaps:
+            own, (group, size) = int64(applications.rows[row, OWN]), _apply(applications, row, start, end, children)
+        else:
+            spans, own, size = task.options.spans, (1 << length) - 1, 0
+            group = int64(spans[offset + start, length - 1]) if length <= spans.shape[1] else _NONE
+        if group == _NONE:
+            continue
+        late_hope, worth = float32(0), float32(-np.inf)
+        for gap in range(2, size):
+            late_hope += chart.best[children[gap]]
+        # Most kinds fail on their first two gaps. The last cell, all zeros, stands in for gaps that are not there.
+        one, two = chart.inside[children[0] if size else -1], chart.inside[children[1] if size > 1 else -1]
+        hope = highest_outside + late_hope + chart.best[children[1] if size > 1 else -1]
+        following = uint64(kinds.groups[group])
+        while following < uint64(kinds.groups[group + 1]):
+            kind, following = following, following + uint64(1)
+            labels = kinds.labels[kind]
+            total = kinds.estimates[kind] + one[labels[1]]
+            if not total + hope > floor:
+                following = uint64(kinds.run_ends[kind])
+                continue
+            total += outside[labels[0]] + two[labels[2]]
+            if not total + late_hope > floor:
+                continue
+            for gap in range(2, size):
+                total += chart.inside[children[gap], labels[1 + gap]]
+            if not total > floor:
+                continue
+            floor, worth = max(floor, total - margin), max(worth, total)
+            if stage == _INSIDE:
+                chart.inside[cell, kinds.labels[kind, 0]] = max(chart.inside[cell, kinds.labels[kind, 0]], total)
+            elif stage == _OUTSIDE:
+                for gap in range(size):
+                    child, label = children[gap], kinds.labels[kind, 1 + gap]
+                    chart.outside[child, label] = max(chart.outside[child, label], total - chart.inside[child, label])
+            elif queue["candidates"] < len(workspace.candidates):
+                candidate = workspace.candidates[queue["candidates"]]
+                candidate[_KIND], candidate[_OPTION] = kind, kinds.options[kind, 0]
+                candidate[_OWN], candidate[_SIZE], candidate[_TURN] = own, size, 0
+                for gap in range(size):
+                    candidate[_TAILS + gap] = chart.hypotheses[children[gap], kinds.labels[kind, 1 + gap]]
+                _enqueue(workspace, total)
+        if has_gaps:
+            chart.worth[row] = worth
+    queue["floor"] = floor
+
+
+@helper
+def _enqueue_neighbours(task: _Task, workspace: _Workspace, item: int, priority: float) -> None:
+    """Each gap is a dimension of the cube, and the rule is the last."""
+    candidates, hypotheses, ranked = workspace.candidates, workspace.hypotheses, task.options.ranked
+    size, queue = candidates[item, _SIZE], workspace.queue[0]
+    for turn in range(candidates[item, _TURN], size + 1):
+        column, change = _TAILS + turn if turn < size else _OPTION, -np.inf
+        current = int64(candidates[item, column])
+        following = int64(hypotheses[current]["next"]) if turn < size else current + 1
+        if turn < size and following != _NONE:
+            change = hypotheses[following]["score"] - hypotheses[current]["score"]
+        elif turn == size and following <= task.kinds.options[candidates[item, _KIND], 1]:
+            change = ranked[following]["estimate"] - ranked[current]["estimate"]
+        if priority + change > queue["floor"]:
+            for copied in range(_TAILS + size):
+                candidates[queue["candidates"], copied] = candidates[item, copied]
+            candidates[queue["candidates"], column], candidates[queue["candidates"], _TURN] = following, turn
+            _enqueue(workspace, priority + change)
+
+
+@helper
+def _find_like(workspace: _Workspace, slots: np.ndarray, new: int) -> int:
+    """The cell's hypothesis with this one's label and state. It is this one if there was none."""
+    hypotheses = workspace.hypotheses
+    slot = home_slot(hypotheses[new]["digest"], len(slots))
+    while slots[slot] != _NONE and hypotheses[slots[slot]]["digest"] != hypotheses[new]["digest"]:
+        slot = slot + 1 if slot + 1 < len(slots) else 0
+    if slots[slot] == _NONE:
+        slots[slot] = new
+    return int64(slots[slot])
+
+
+@helper
+def _fill(
+    task: _Task,
+    outside: np.ndarray,
+    workspace: _Workspace,
+    forest: Forest,
+    start: int,
+    is_last: bool,
+    beam: int,
+    count: int,
+    edge_count: int,
+) -> tuple[int, int]:
+    """Take up to `beam` candidates from the queue. Return the new numbers of hypotheses and of edges."""
+    queue, entries, hypotheses, slots = workspace.queue[0], workspace.entries, workspace.hypotheses, workspace.slots
+    slots = slots[: 2 * beam + 1]
+    for slot in range(len(slots)):
+        slots[slot] = _NONE
+    for _ in range(beam):
+        if queue["size"] == 0:
+            break
+        item = heap.item_of(entries[0])
+        queue["size"] -= 1
+        heap.replace_best(entries, queue["size"], entries[queue["size"]])
+        candidate = workspace.candidates[item]
+        option, size, tails = task.options.ranked[candidate[_OPTION]], int64(candidate[_SIZE]), candidate[_TAILS:]
+        label, score = task.kinds.labels[candidate[_KIND], 0], 0.0
+        for gap in range(size):
+            score += hypotheses[tails[gap]]["score"]
+        priority = score + option["estimate"] + outside[label]
+        if priority < queue["floor"] - _ROUNDING:
+            break
+        is_first = size == 1 and candidate[_OWN] == 0
+        joint = Joint(int64(option["rule"]), size, tails, count, is_first, is_last, workspace.states)
+        more, digest = dispatcher.combine(task.models, task.sheet, joint)
+        score += option["score"] + more
+
+        edge = forest.edges[edge_count]
+        edge["score"], edge["rule"], edge["start"], edge["own"] = score, joint.rule, start, candidate[_OWN]
+        for gap in range(forest.tails.shape[1]):
+            forest.tails[edge_count, gap] = (
+                hypotheses[tails[source_index(task.models.rules.structure, joint.rule, gap)]]["edge"]
+                if gap < size
+                else NO_EDGE
+            )
+        new = hypotheses[count]
+        new["digest"], new["label"], new["edge"] = 0 if is_last else stir(digest, label), label, NO_EDGE
+        like = _find_like(workspace, slots, count)
+        hypotheses[like]["edge"] = insert_edge(forest.edges, int64(hypotheses[like]["edge"]), edge_count)
+        hypotheses[like]["score"] = forest.edges[hypotheses[like]["edge"]]["score"]
+        count, edge_count = count + (like == count), edge_count + 1
+        _enqueue_neighbours(task, workspace, item, priority)
+    return count, edge_count
+
+
+@helper
+def _chain(chart: _Chart, hypotheses: np.ndarray, cell: int, first: int, end: int) -> None:
+    """Sort a cell's hypotheses by label and score. They come roughly best first, so it goes backwards."""
+    for index in range(end - 1, first - 1, -1):
+        label, score = hypotheses[index]["label"], hypotheses[index]["score"]
+        before, after = _NONE, chart.hypotheses[cell, label]
+        while after != _NONE and hypotheses[after]["score"] > score:
+            before, after = after, hypotheses[after]["next"]
+        hypotheses[index]["next"] = after
+        if before == _NONE:
+            chart.hypotheses[cell, label], chart.inside[cell, label] = index, score
+        else:
+            hypotheses[before]["next"] = index
+
+
+@helper
+def _open(task: _Task, chart: _Chart, queue: np.void, stage: int, cell: int, goal: float) -> int:
+    """Get a cell ready for a pass. Return its beam, which narrows as it falls behind, or 0 if it needs no visit."""
+    longest, reach = task.applications.longest, -np.inf
+    end, length = cell // (longest + 1) + 1, cell % (longest + 1) + 1
+    is_needed = length == 1 or length > longest  # glue must always get through
+    for label in range(chart.inside.shape[1]):
+        if stage == _INSIDE:
+            chart.outside[cell, label] = 0
+        else:
+            reach = max(reach, chart.inside[cell, label] + chart.outside[cell, label])
+        if stage != _OUTSIDE:
+            chart.inside[cell, label], chart.hypotheses[cell, label] = -np.inf, _NONE
+    queue["size"], queue["candidates"], queue["origin"] = 0, 0, goal
+    queue["floor"] = goal - task.margin if stage == _OUTSIDE and not is_needed else -np.inf
+    queue["margin"] = np.inf if stage == _OUTSIDE else task.margin
+    if length > longest or stage == _INSIDE:
+        return task.beam * (length <= end or is_needed)
+    if reach > goal - task.margin:
+        queue["margin"] -= (goal - reach) * (stage == _SEARCH)
+        return min(int(task.beam / 2 * np.exp(2 * (reach - goal) / task.margin)) + 1, task.beam)
+    return int(is_needed)
+
+
+@kernel
+def _search(task: _Task, offsets: np.ndarray, first: int, chart: _Chart, workspace: _Workspace, forest: Forest) -> int:
+    """Search from the sentence `first` on, for as long as there is room. Return how many sentences are done."""
+    longest, queue = task.applications.longest, workspace.queue[0]
+    for sentence in range(first, len(forest.goals)):
+        cells = (offsets[sentence + 1] - offsets[sentence]) * (longest + 1)
+        count, edge_count, goal = 0, forest.offsets[sentence], 0.0
+        for turn in range(3 * cells):
+            stage = turn // cells
+            cell = 2 * cells - 1 - turn if stage == _OUTSIDE else turn - stage * cells
+            is_last = cell == cells - 1
+            beam = _open(task, chart, queue, stage, cell, goal)
+            if beam:
+                _visit(task, chart, workspace, stage, offsets[sentence], cell, is_last)
+            if beam and stage == _SEARCH:
+                most = max(count + task.beam, queue["candidates"] + task.beam * (1 + forest.tails.shape[1]))
+                if most >= len(workspace.hypotheses) or edge_count + task.beam > len(forest.edges):
+                    return sentence
+                start, before = max(cell // (longest + 1) - cell % (longest + 1), 0), count
+                count, edge_count = _fill(
+                    task, chart.outside[cell], workspace, forest, start, is_last, beam, count, edge_count
+                )
+                _chain(chart, workspace.hypotheses, cell, before, count)
+            if stage != _OUTSIDE:
+                chart.best[cell] = -np.inf
+                for label in range(chart.inside.shape[1]):
+                    chart.best[cell] = max(chart.best[cell], chart.inside[cell, label])
+            if stage == _INSIDE:
+                goal = chart.best[cell]
+                for label in range(chart.inside.shape[1]):
+                    chart.outside[cell, label] = 0 if is_last else -np.inf
+        best = chart.hypotheses[cells - 1, 0] if cells else _NONE
+        forest.goals[sentence] = NO_EDGE if best == _NONE else workspace.hypotheses[best]["edge"]
+        forest.offsets[sentence + 1] = edge_count
+    return len(forest.goals)

@@ -1,0 +1,1 @@
+"""Learns grammars with gaps, hierarchical and string-to-tree, from aligned pairs."""
