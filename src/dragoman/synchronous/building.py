@@ -24,13 +24,12 @@ from dragoman.store.bundle import Arrays
 from dragoman.synchronous import ghkm, hierarchical
 from dragoman.synchronous.examples import MOST_GAPS, Examples, Found, Shard, has_gaps
 from dragoman.synchronous.forced import force
+from dragoman.synchronous.glue import learn_glue
 from dragoman.synchronous.scoring import Counted, Scorer, chart_score_names, collapse
 from dragoman.synchronous.spelling import INSTANCE, Limits, key_rows
 from dragoman.syntax.tagger import Tagger
-from dragoman.syntax.trees import Trees, label_of, pack_node
+from dragoman.syntax.trees import Trees, pack_node
 from dragoman.text.corpus import Sentences, offsets_of
-
-_LEAST_ROOTS = 0.02  # the share of trees with a root label for which a whole sentence needs no glue
 
 
 class Syntax(NamedTuple):
@@ -103,7 +102,7 @@ def build_chart_table(
     rule_counts = np.bincount(np.concatenate([part.sources for part in scored]), minlength=sources.size)
     kept, rules = np.flatnonzero(rule_counts), [part.rules for part in scored]
     labels = syntax.labels if syntax else []
-    glue, kinds = glue_rules(rules[0], len(labels) or 1, _root_labels(syntax.trees) if syntax else kept[:0])
+    glue, kinds = learn_glue(rules[0], len(labels), syntax.trees) if syntax else glue_rules(rules[0], 1, kept[:0])
     glue.scores[kinds != WHOLE, names.index(GLUE)] = -1
     sources = sources.select(kept)
     arrays = chart_arrays(
@@ -177,8 +176,3 @@ def _usable_in(text: Sentences | None) -> Callable[[Sentences], np.ndarray]:
         return sources.sums(known.find(before << 32 | sources.words) == ABSENT) == 0
 
     return usable
-
-
-def _root_labels(trees: Trees) -> np.ndarray:
-    counts = np.bincount(label_of(trees.nodes.words[trees.nodes.offsets[:-1]]))
-    return np.flatnonzero(counts >= _LEAST_ROOTS * counts.sum())
