@@ -11,11 +11,12 @@ from systems import Recipe, System
 
 import dragoman
 from dragoman.formats.lines import read_lines
-from dragoman.syntax.morphology import count_disagreements
+from dragoman.syntax.dependencies import read_conllu
+from dragoman.syntax.morphology import SUBJECTS, disagreements
 from dragoman.syntax.parser import load_parser, parse
 
 SETS, GRAMMARS = ["multi30k-deu-eng", "news-deu-eng"], ["hierarchical", "syntax"]
-SENTENCES, LONGEST = 200, 40
+SENTENCES, LONGEST = 100, 40
 POP_LIMITS = [10, 20, 40, 80, 160, 320, 640, 1280]
 # The comparison of unknown-word methods trains seventy systems, so it tunes for fewer rounds.
 SHORT_TUNING = "[tuning]\nrounds = 2"
@@ -33,19 +34,18 @@ def with_method(options, method):
 
 
 def quality(options):
-    heading("Set", "Grammar", "Moses", "Dragoman")
+    heading("Set", "Grammar", "Test lines", "Moses", "Dragoman")
     for name in options.sets:
         for grammar in options.grammars:
-            ours = System(options, name, recipe(grammar))
-            theirs = dragoman.evaluate_hypotheses(
-                MosesChart(options, name, grammar).output(), ours.test[1], lowercase=True, metrics=["bleu", "chrf"]
+            ours, theirs = (
+                System(options, name, recipe(grammar)),
+                read_lines(MosesChart(options, name, grammar).output()),
             )
-            row(
-                f"`{name}`",
-                grammar,
-                "{:.2f} / {:.1f}".format(*(score.value for score in theirs.scores.values())),
-                "{:.2f} / {:.1f}".format(*ours.scores()),
-            )
+            reference, cells = read_lines(ours.test[1])[: len(theirs)], []
+            for lines in (theirs, ours.output()[: len(theirs)]):
+                found = dragoman.evaluate_hypotheses(lines, reference, lowercase=True, metrics=["bleu", "chrf"])
+                cells.append("{:.2f} / {:.1f}".format(*(score.value for score in found.scores.values())))
+            row(f"`{name}`", grammar, f"{len(theirs):,}", *cells)
 
 
 def extraction(options):
@@ -126,15 +126,32 @@ def unknown_words(options):
     row("**mean**", *(f"{bleu:.2f} / {chrf:.2f}" for bleu, chrf in np.mean(results, axis=0)))
 
 
+def count_errors(pipeline, lines, human):
+    """Clashes in noun phrases and of subjects; then those of them whose two words no `human` sentence links."""
+    trees = parse(pipeline, lines)
+    wrong = disagreements(trees)
+    of_subject = trees.has_relation(SUBJECTS)[wrong]
+    is_new = np.array([pair not in human for pair in word_pairs(trees, wrong)], bool)
+    return [int(kind.sum()) for kind in (~of_subject, of_subject, ~of_subject & is_new, of_subject & is_new)]
+
+
+def word_pairs(trees, places):
+    words = np.array([word.lower() for word in trees.text.types], object)[trees.text.sentences.words]
+    return zip(words[places], words[trees.heads[places]], strict=True)
+
+
 def agreement(options):
-    heading("Set", "Text", "BLEU / chrF", "Errors in noun phrases", "Between subject and verb", "Both")
+    heading(
+        "Set", "Text", "BLEU / chrF", "Noun phrases", "Subjects", "Noun phrases, unattested", "Subjects, unattested"
+    )
     pipeline = load_parser(PARSERS["deu"])
     for name in options.sets:
+        training = read_conllu(read_lines(parsed(options, name, from_english=True)), name)
+        human = set(word_pairs(training, np.arange(len(training.heads))))
         systems = [System(options, name, recipe("syntax", *added), from_english=True) for added in ((), ("agreement",))]
         texts = [(f"`{one.recipe.label}`", "{:.2f} / {:.1f}".format(*one.scores()), one.output()) for one in systems]
         for label, scores, lines in [*texts, ("the reference", "", read_lines(systems[0].test[1]))]:
-            errors = count_disagreements(parse(pipeline, lines))
-            row(f"`{name}`", label, scores, *errors, sum(errors))
+            row(f"`{name}`", label, scores, *count_errors(pipeline, lines, human))
 
 
 def leave_one_out(options):

@@ -22,6 +22,8 @@ POP_LIMIT, TUNING_ROUNDS = 100, 4
 _SEEN_TWICE = r"""awk -F' [|][|][|] ' '{split($5, counts, " ")} counts[3] >= 2 || $1 !~ /\]\[/'"""
 _STRING_TO_TREE = {"[search-algorithm]\n3": "[search-algorithm]\n6", "[max-chart-span]\n20": "[max-chart-span]\n15"}
 _FILTER = "$MOSES/bin/filter-rule-table s2t"
+# It is still so slow on this set that it is tuned and tested on only the first lines.
+SHORTENED = {("news-deu-eng", "syntax"): {"dev": 400, "test": 1000}}
 _TIMES = "seconds", "processor_seconds"
 
 
@@ -79,7 +81,13 @@ class MosesChart:
             inside = next(tokens) if width_of(node) == 1 else f"{xml(nodes, tokens)} {xml(nodes, tokens)}"
             return f'<tree label="{parses.labels[label_of(node)]}"> {inside} </tree>'
 
-        return (xml(iter(by_line[line]), iter(line.split())) for line in read_lines(self.baseline / "train.e"))
+        kept = map(str.split, read_lines(self.baseline / "train.e"))
+        return (xml(iter(by_line[" ".join(tokens)]), iter(tokens)) for tokens in kept)
+
+    def text(self, name: str) -> Path:
+        """A tokenised file of the baseline, such as dev.f."""
+        most = SHORTENED.get((self.name, self.grammar), {}).get(Path(name).stem)
+        return write_lines(self.folder / name, read_lines(self.baseline / name)[:most])
 
     def ini(self, text: Path, *, probing: bool, tuned: bool = True) -> Path:
         """Settings with the table cut down to what `text` can use, as Moses's own pipeline does."""
@@ -112,11 +120,11 @@ class MosesChart:
         return program, self.ini(text, probing=is_moses2, tuned=tuned)
 
     def tuned(self) -> Path:
-        ini, baseline = self.folder / "mert-work" / "moses.ini", self.baseline
+        ini = self.folder / "mert-work" / "moses.ini"
         if not ini.exists():
-            program, start = self.decoder(baseline / "dev.f", tuned=False)
+            program, start = self.decoder(self.text("dev.f"), tuned=False)
             self.shell(
-                f"$MOSES/scripts/training/mert-moses.pl {baseline}/dev.f {baseline}/dev.e {program} {start}"
+                f"$MOSES/scripts/training/mert-moses.pl {self.text('dev.f')} {self.text('dev.e')} {program} {start}"
                 " --mertdir $MOSES/bin --threads 2 --random-restarts 3 --predictable-seeds --return-best-dev"
                 f" --no-filter-phrase-table --maximum-iterations {TUNING_ROUNDS}"
                 f" --decoder-flags '-threads 2 -cube-pruning-pop-limit {POP_LIMIT}'"
@@ -125,7 +133,7 @@ class MosesChart:
 
     def output(self) -> Path:
         """The detokenised translation of the test set."""
-        output, text = self.folder / "test.detok", self.baseline / "test.f"
+        output, text = self.folder / "test.detok", self.text("test.f")
         if not output.exists():
             program, ini = self.decoder(text)
             self.shell(

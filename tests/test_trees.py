@@ -9,7 +9,7 @@ from dragoman import InputError, tokenize
 from dragoman.formats.lines import read_lines
 from dragoman.syntax.dependencies import read_conllu
 from dragoman.syntax.fitting import NO_TAG, fit, read_trees
-from dragoman.syntax.morphology import count_disagreements
+from dragoman.syntax.morphology import disagreements
 from dragoman.syntax.trees import build_trees, is_inner, label_of, width_of
 from dragoman.text.corpus import Text
 from dragoman.text.tokenizer import bare
@@ -108,12 +108,12 @@ def test_a_malformed_tree_is_named(trees, message):
         fitted(trees, "one sentence", "another sentence")
 
 
-def test_disagreements_are_counted():
+def test_disagreements_are_found():
     trees = conllu(
         "der/DET/2/det/Gender=Masc Katze/NOUN/3/nsubj/Gender=Fem|Number=Sing gehen/VERB/0/root/Number=Plur",
         "Hund/NOUN/4/nsubj/Number=Sing und/CCONJ/3/cc Katze/NOUN/1/conj gehen/VERB/0/root/Number=Plur",
     )
-    assert count_disagreements(read_conllu(trees, "trees")) == (1, 1)
+    assert disagreements(read_conllu(trees, "trees")).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("treebank", ["ud-eng-ewt", "ud-deu-gsd"])

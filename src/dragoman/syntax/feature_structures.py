@@ -7,7 +7,7 @@ import numpy as np
 from dragoman.syntax.morphology import CASE, Analysis
 from dragoman.text.corpus import Text
 
-_LEAST_SHARE = 0.005  # of a word's uses; rarer analyses are mostly the parser's mistakes
+_LEAST_SHARE = 0.02  # of a word's uses; rarer analyses are mostly the parser's mistakes
 _WELL_KNOWN = 20  # uses; a rarer word may well have analyses that it was not seen with
 _ENDING = 2  # letters
 _ENDING_SHARE = 0.02

@@ -11,7 +11,8 @@ NOUNS = "NOUN", "PROPN"
 NOMINALS = *NOUNS, "PRON"
 SUBJECTS = {"nsubj", "nsubjpass", "sb", "ep"}
 CONJUNCTS = {"conj", "cj", "cd"}
-_AGREEING = SUBJECTS | {"det", "amod", "nk", "case", "aux", "auxpass", "cop"}
+_AUXILIARIES = {"aux", "auxpass", "cop"}
+_AGREEING = SUBJECTS | _AUXILIARIES | {"det", "amod", "nk", "case"}
 _VERBS = "VERB", "AUX"
 
 Analysis = tuple[str, ...]  # a value for each feature, empty where it is open
@@ -21,6 +22,10 @@ def analyse(trees: Dependencies) -> tuple[np.ndarray, np.ndarray, list[Analysis]
     """Each word's set and analysis, and the analyses."""
     values, names = _values(trees)
     places, heads = np.arange(len(values)), trees.heads
+    # An infinitive or a participle can take a subject only through an auxiliary.
+    is_bare = trees.has_tag(_VERBS) & ~values.any(axis=1) & ~trees.has_relation(_AUXILIARIES)
+    is_bare[heads[trees.has_relation(_AUXILIARIES | SUBJECTS)]] = False
+    values[is_bare & values.any(), PERSON], names = len(names), [*names, "None"]
     agrees = _must_agree(trees) & ~_clash(values, values[heads])
     roots, _ = climb(np.where(agrees, heads, places))
 
@@ -38,11 +43,10 @@ def analyse(trees: Dependencies) -> tuple[np.ndarray, np.ndarray, list[Analysis]
     return roots + 1 + NO_SET, analyses[1:], [tuple(names[value] for value in row) for row in rows]
 
 
-def count_disagreements(trees: Dependencies) -> tuple[int, int]:
-    """How many words clash with their noun inside a noun phrase, and how many subjects with their verb."""
+def disagreements(trees: Dependencies) -> np.ndarray:
+    """The places of the words that should agree with their heads, and that the parser analyses as clashing."""
     values, _ = _values(trees)
-    wrong = _must_agree(trees) & _clash(values, values[trees.heads])
-    return int((wrong & ~trees.has_relation(SUBJECTS)).sum()), int((wrong & trees.has_relation(SUBJECTS)).sum())
+    return np.flatnonzero(_must_agree(trees) & _clash(values, values[trees.heads]))
 
 
 def _must_agree(trees: Dependencies) -> np.ndarray:
