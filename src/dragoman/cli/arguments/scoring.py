@@ -1,0 +1,18 @@
+"""`dragoman evaluate`."""
+
+import argparse
+
+from dragoman.cli.arguments.common import ALL, AddParser, add_beam, command
+from dragoman.settings import METRICS
+
+
+def define(add: AddParser) -> None:
+    usage = "%(prog)s MODEL SOURCE REFERENCE... [options]\n       %(prog)s --hypotheses F REFERENCE... [options]"
+    parser = command(add, "evaluate", "scoring:evaluate", "score translations against references", *ALL, usage=usage)
+    parser.add_argument("files", nargs="+", help=argparse.SUPPRESS)
+    parser.add_argument("--hypotheses", metavar="F", help="score these translations instead of a model's")
+    parser.add_argument("--baseline", metavar="MODEL", help="test against this model (with --hypotheses: this file)")
+    parser.add_argument("--lowercase", action="store_true", help="ignore case")
+    parser.add_argument("--metrics", nargs="+", choices=METRICS, default=METRICS, type=str.lower, help="default: all")
+    parser.add_argument("--json", action="store_true", help="print one object")
+    add_beam(parser)
