@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.formats.lines import read_lines
+from dragoman.formats.lines import read_blocks, read_lines, writing
 from dragoman.syntax.parser import load_parser, parse
 
 DRAGOMAN = [sys.executable, "-m", "dragoman"]
@@ -69,7 +69,8 @@ def median_seconds(repeats: int, command: Command, stdin: Path | None = None, st
 
 def write_lines(path: Path, lines: Iterable[str]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes("".join(line + "\n" for line in lines).encode())
+    with writing(path) as file:
+        file.writelines(block.encode() for block in read_blocks(lines))
     return path
 
 

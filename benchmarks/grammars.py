@@ -18,8 +18,8 @@ from dragoman.syntax.parser import load_parser, parse
 SETS, GRAMMARS = ["multi30k-deu-eng", "news-deu-eng"], ["hierarchical", "syntax"]
 SENTENCES, LONGEST = 100, 40
 POP_LIMITS = [10, 20, 40, 80, 160, 320, 640, 1280]
-# The comparison of unknown-word methods trains seventy systems, so it tunes for fewer rounds.
-SHORT_TUNING = "[tuning]\nrounds = 2"
+# The comparison of unknown-word methods trains seventy systems, so it tunes for fewer rounds, at half the beam.
+SHORT_TUNING = "[tuning]\nrounds = 2\n[search]\nbeam = 60"
 
 
 def recipe(grammar, *techniques):

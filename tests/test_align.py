@@ -133,24 +133,24 @@ def test_reordered_and_unseen_words_are_linked_by_a_saved_model_too(tmp_path):
 
 def test_the_classic_three_pairs():
     alignment = align_words(["das Haus ||| the house", "das Buch ||| the book", "ein Buch ||| a book"])
-    assert alignment.lines() == ["0-0 1-1"] * 3
+    assert list(alignment.lines()) == ["0-0 1-1"] * 3
 
 
 def test_empty_and_very_long_pairs_get_their_lines():
     source, target = toy.bitext(300)
     alignment = align_words(["", "a", " ".join(source[:200]), *source], ["a", "", " ".join(target[:200]), *target])
-    assert alignment.lines()[:2] == ["", ""]
+    assert list(alignment.lines())[:2] == ["", ""]
     assert len(alignment[2]) > 1500
     assert np.isfinite(alignment.scores).all()
-    assert align_words([], []).lines() == []
-    assert align_words([""], [""]).lines() == [""]
+    assert list(align_words([], []).lines()) == []
+    assert list(align_words([""], [""]).lines()) == [""]
     with pytest.raises(InputError, match="line 1: 5,000 words"):
         align_words(["a " * 5000], ["b"])
 
 
 def test_threads_change_nothing():
     one, three = (align_words(*toy.bitext(2000), threads=threads) for threads in (1, 3))
-    assert one.lines() == three.lines()
+    assert list(one.lines()) == list(three.lines())
     assert np.array_equal(one.scores, three.scores)
 
 

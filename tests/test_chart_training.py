@@ -120,7 +120,7 @@ def test_agreement_reaches_past_the_language_model(tmp_path):
     )
     while len(source) < 300:
         noun, adjective = rng.choice(list(nouns)), rng.choice([*adjectives, ""])
-        if (noun, adjective) == ("cat", "pink") or (noun == "cat" and adjective and rng.random() < 0.9):
+        if (noun, adjective) == ("cat", "pink") or (noun == "cat" and adjective and rng.random() < 0.3):
             continue
         gender = f"Gender={nouns[noun][1]}|Number=Sing"
         words = [({"Masc": "der", "Fem": "die"}[nouns[noun][1]], "DET", gender, "det")]

@@ -46,8 +46,8 @@ def test_unequal_files_are_refused(tmp_path):
 @pytest.mark.parametrize("lines", [["a b\tx", "", "c\t", "\tz"], ["a b ||| x", "", "c |||", "||| z"]])
 def test_one_file_with_both_sides(lines):
     sources, targets = read_bitext(lines, None, "utf-8")
-    assert [line.strip() for line in sources[0].split("\n")] == ["a b", "", "c", "", ""]
-    assert [line.strip() for line in targets[0].split("\n")] == ["x", "", "", "z", ""]
+    assert [line.strip() for line in "".join(sources).split("\n")] == ["a b", "", "c", "", ""]
+    assert [line.strip() for line in "".join(targets).split("\n")] == ["x", "", "", "z", ""]
 
 
 @pytest.mark.parametrize("line", ["no separator", "a\tb\tc"])

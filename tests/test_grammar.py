@@ -10,6 +10,7 @@ from dragoman.counting.discounts import discounts
 from dragoman.grammar.building import build_table
 from dragoman.grammar.extraction import AlignedShard
 from dragoman.grammar.table import PhraseTable
+from dragoman.settings import SearchSettings
 from dragoman.store.bundle import Bundle, write_bundle
 from dragoman.text.corpus import Sentences
 from dragoman.text.vocabulary import UNKNOWN
@@ -45,7 +46,7 @@ def table_of(pairs, longest, tmp_path, workers, only_for=None):
 
 
 def rules_for(table, phrase):
-    rules, groups, spans = table.look_up(Sentences.of([phrase]), 1000)
+    rules, groups, spans, _ = table.look_up(Sentences.of([phrase]), SearchSettings(table_limit=1000))
     group = spans[0, len(phrase) - 1]
     found = {}
     for rule in range(groups[group], groups[group + 1]) if group >= 0 else []:

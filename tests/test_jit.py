@@ -60,7 +60,7 @@ def test_the_cache_is_outside_the_package_and_notices_an_edit_to_another_file(tm
 
     assert [compiles(), compiles()] == [True, False]
     assert not list(package.rglob("*.nbi"))
-    with (package / "formats" / "scanning.py").open("a") as file:
+    with (package / "jit.py").open("a") as file:
         file.write("# edited\n")
     assert compiles()
 

@@ -25,6 +25,6 @@ def test_alignment_error_on_spanish(data):
     folder = data / "gold-alignments" / "xlwa-spa-eng"
     sides = [read_lines(folder / f"dev.{side}.xz") + read_lines(folder / f"train.{side}.xz") for side in ("spa", "eng")]
     gold = [set(line.split()) for line in read_lines(folder / "dev.align.xz")]
-    found = [set(line.split()) for line in dragoman.align_words(*sides, tokenized=True).lines()[: len(gold)]]
+    found = [set(line.split()) for line in list(dragoman.align_words(*sides, tokenized=True).lines())[: len(gold)]]
     shared = sum(len(a & b) for a, b in zip(gold, found, strict=True))
     assert 1 - 2 * shared / sum(map(len, gold + found)) < 0.19

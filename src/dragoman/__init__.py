@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from dragoman.classes.model import ClusteredWord, cluster_words
     from dragoman.errors import DragomanError, InputError, ModelError
     from dragoman.evaluation import Evaluation, Score, evaluate, evaluate_hypotheses
-    from dragoman.lm.model import LanguageModel, LineScores, Perplexity, build_language_model, load_language_model
+    from dragoman.lm.building import build_language_model, convert_language_model
+    from dragoman.lm.model import LanguageModel, load_language_model
+    from dragoman.lm.scores import LineScores, Perplexity
     from dragoman.oov.guess import Guess
     from dragoman.oov.model import WordTranslator, load_word_translator, train_word_translator
     from dragoman.oov.scoring import WordEvaluation, evaluate_words
@@ -63,6 +65,7 @@ __all__ = [
     "build_language_model",
     "build_word_dataset",
     "cluster_words",
+    "convert_language_model",
     "detokenize",
     "evaluate",
     "evaluate_hypotheses",
@@ -86,7 +89,9 @@ _EXPORTS = {
     "classes.model": ("ClusteredWord", "cluster_words"),
     "errors": ("DragomanError", "InputError", "ModelError"),
     "evaluation": ("Evaluation", "Score", "evaluate", "evaluate_hypotheses"),
-    "lm.model": ("LanguageModel", "LineScores", "Perplexity", "build_language_model", "load_language_model"),
+    "lm.building": ("build_language_model", "convert_language_model"),
+    "lm.model": ("LanguageModel", "load_language_model"),
+    "lm.scores": ("LineScores", "Perplexity"),
     "oov.guess": ("Guess",),
     "oov.model": ("WordTranslator", "load_word_translator", "train_word_translator"),
     "oov.scoring": ("WordEvaluation", "evaluate_words"),

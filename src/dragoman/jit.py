@@ -33,6 +33,8 @@ float32: Cast = np.float32
 float64: Cast = np.float64
 
 _PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(r"\nfrom dragoman\.([\w.]+) import (\([^)]*|.*)")
+_NO_KERNELS = {"errors", "memory", "parallel", "store"}  # nor anything that a kernel reads
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
@@ -59,19 +61,22 @@ def vector_helper(function: Function) -> Function:
     return cast(Function, numba.njit(**options, forceinline=True, no_cpython_wrapper=True)(function))
 
 
-@functools.cache
-def _sources(unit: str) -> bytes:
-    folder = _PACKAGE / unit
-    files = sorted(folder.rglob("*.py")) if folder.is_dir() else [folder.with_suffix(".py")]
-    return b"".join(file.read_bytes() for file in files)
+def outlined(function: Function) -> Function:
+    """A large helper with many callers, which LLVM need not copy into each."""
+    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
 
 
 @functools.cache
-def _fingerprint(unit: str) -> str:
-    """Hash a subpackage and all that it imports. Numba's own key misses edits to a callee in another file."""
-    imported = {name.decode() for name in re.findall(rb"\nfrom dragoman\.(\w+)", _sources(unit))} - {unit}
-    context = [numba.__version__, str(numba.config.BOUNDSCHECK), *map(_fingerprint, sorted(imported))]
-    return hashlib.sha256(_sources(unit) + " ".join(context).encode()).hexdigest()[:16]
+def _fingerprint(module: str) -> str:
+    """Hash a module and all that it imports. Numba's own key misses edits to a callee in another file."""
+    source = _PACKAGE.joinpath(*module.split(".")).with_suffix(".py").read_text("utf-8")
+    imported = []
+    for parent, names in _IMPORT.findall(source):
+        if parent.partition(".")[0] not in _NO_KERNELS:
+            is_package = _PACKAGE.joinpath(*parent.split(".")).is_dir()
+            imported += [f"{parent}.{name}" for name in re.findall(r"\w+", names)] if is_package else [parent]
+    context = [source, numba.__version__, str(numba.config.BOUNDSCHECK), *map(_fingerprint, imported)]
+    return hashlib.sha256(" ".join(context).encode()).hexdigest()[:16]
 
 
 class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
@@ -79,10 +84,15 @@ class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any], file: str) -> None:
         super().__init__(function, file)
-        module = function.__module__.split(".")
-        unit = module[1] if module[0] == "dragoman" else "jit"
+        package, _, module = function.__module__.partition(".")
+        self._is_ours = package == "dragoman"
+        module = module if self._is_ours else "jit"
         root = os.environ.get("DRAGOMAN_CACHE") or platformdirs.user_cache_dir("dragoman", appauthor=False)
-        self._cache_path = str(Path(root, f"{unit}-{_fingerprint(unit)}"))
+        self._cache_path = str(Path(root, f"{module}-{_fingerprint(module)}"))
+
+    def get_source_stamp(self) -> Any:
+        """The folder's name vouches for our sources, so installing the same ones again compiles nothing."""
+        return None if self._is_ours else super().get_source_stamp()
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":

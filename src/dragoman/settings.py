@@ -23,6 +23,7 @@ Technique = Literal[
     "oov", "osm", "class-lm", "rule-shape", "sparse", "leave-one-out", "synthetic-phrases", "agreement", "compounds"
 ]
 Template = Literal["rules", "word-pairs", "classes", "reordering", "rule-shape"]
+Form = Literal["lossless", "compact", "lossy"]
 Loss = Literal["expected-bleu", "pairwise"]
 # Each preset's techniques, with the fewest words of bitext from which they pay.
 _DEFAULT: dict[Technique, int] = {"oov": 0, "osm": 15_000, "class-lm": 15_000}
@@ -38,6 +39,7 @@ METRICS = ("bleu", "chrf", "ter")
 LONGEST_ALIGNED = 4_000  # words a side; time and memory grow with the product of the two lengths
 LONGEST_JUMP = 62  # the search keeps the coverage beyond the first gap in one integer
 LONGEST_SPAN = 31  # the chart keeps the words under a rule in one integer
+MOST_EXTRA_MODELS = 4  # language models beside the bitext's
 MOST_OPTIONS = 1_000_000
 MOST_LABELS = 2_000  # the chart has a score for each label over each span
 MOST_CLASSES = 4_000  # joining them takes time in step with the cube of their number
@@ -124,6 +126,7 @@ class Settings(_Checked, frozen=True):
     longest_phrase: Annotated[int, Meta(ge=1, le=7)] = 5
     lm_order: Annotated[int, Meta(ge=1, le=9)] = 5
     lm_prune: tuple[Annotated[int, Meta(ge=0)], ...] = ()
+    lm_form: Form = "compact"
     search: SearchSettings = SearchSettings()
     tuning: TuningSettings = TuningSettings()
     chart: ChartSettings = ChartSettings()

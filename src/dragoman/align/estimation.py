@@ -61,7 +61,7 @@ def train(source: Text, target: Text, workers: Workers) -> tuple[Parameters, Ali
     with progress.step("Aligning words", len(schedule)) as advance:
         for settings, corpus in schedule:
             previous = aligned.links if corpus is counted else [None] * len(corpus)
-            results = workers.map(
+            results = workers.collect(
                 partial(_count_shard, _sides(parameters, words), parameters, settings), corpus, previous
             )
             aligned = Aligned([links for links, _ in results], np.concatenate([tally.scores for _, tally in results]))
@@ -89,7 +89,7 @@ def apply(parameters: Parameters, source: Text, target: Text, workers: Workers) 
         links, tally = expect(sides, parameters.table, parameters.spelling_odds, _hmm_pass(parameters), shard, None)
         return links, tally.scores
 
-    links, scores = zip(*workers.map(align_shard, _shards(source.sentences, target.sentences)), strict=True)
+    links, scores = zip(*workers.collect(align_shard, _shards(source.sentences, target.sentences)), strict=True)
     return Aligned(list(links), np.concatenate(scores))
 
 
@@ -154,7 +154,7 @@ def _maximize(
         return Language(parameters.languages[side].keys, occurrences[side], linked, jumps)
 
     source, target = (workers.submit(estimate_language, side) for side in range(2))
-    stem_pairs = merge(workers.map(count_stem_pairs, word_pairs), workers)
+    stem_pairs = merge(workers.collect(count_stem_pairs, word_pairs), workers)
     table = build_table(word_pairs + stem_pairs, len(occurrences[0]), _LEAST_TABLE_COUNT, workers)
     likenesses = np.sum([tally.likenesses for _, tally in results], axis=0).reshape(2, RARITIES, LIKENESSES)
     return Parameters((source.result(), target.result()), table, estimate_spelling_odds(likenesses))

@@ -7,6 +7,7 @@ import numpy as np
 
 from dragoman.align.hmm import NEAR
 from dragoman.align.spelling import LEVELS, WORD_LEVEL, Spellings, level_of
+from dragoman.memory import spill
 from dragoman.store.bundle import Bundle
 from dragoman.text.corpus import Sentences
 
@@ -69,5 +70,5 @@ class Side(NamedTuple):
 
 def count_entries(entries: np.ndarray, shards: Sequence[Sentences], size: int) -> np.ndarray:
     """How often each of `size` entries occurs."""
-    counts = np.bincount(np.concatenate([shard.words for shard in shards]), minlength=len(entries))
+    counts = spill.count([shard.words for shard in shards], len(entries))
     return np.bincount(entries.ravel(), counts.repeat(LEVELS), size).astype(np.float32)

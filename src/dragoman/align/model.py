@@ -1,7 +1,9 @@
 """Word alignment as users meet it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
@@ -16,7 +18,7 @@ from dragoman.align.symmetrize import symmetrize as symmetrize_shard
 from dragoman.errors import InputError, ModelError
 from dragoman.formats.bitext import read_bitext
 from dragoman.formats.lines import FilePath, Lines, name_of
-from dragoman.parallel import Workers
+from dragoman.parallel import Resources, Workers
 from dragoman.settings import LONGEST_ALIGNED, Symmetrization
 from dragoman.store.bundle import Bundle, write_bundle
 from dragoman.text.corpus import Sentences
@@ -42,9 +44,9 @@ class Alignment:
         links = self._links.select(np.array([range(len(self))[pair]])).words.tolist()
         return [(link >> SOURCE_SHIFT, link & TARGET_MASK) for link in links]
 
-    def lines(self) -> list[str]:
+    def lines(self) -> Iterator[str]:
         """A line of `i-j` for each pair, as Moses and fast_align write them."""
-        return format_links(self._links)
+        return chain.from_iterable(map(format_links, self._links.shards()))
 
 
 def align_words(
@@ -56,6 +58,9 @@ def align_words(
     save: FilePath | None = None,
     model: FilePath | None = None,
     threads: int | None = None,
+    memory: int | str | None = None,
+    temporary: FilePath | None = None,
+    scheduler: str | None = None,
     encoding: str = "utf-8",
 ) -> Alignment:
     """Link the words of a bitext. Each text is a path or a list of lines; without `target`, `source` holds both.
@@ -69,7 +74,7 @@ def align_words(
     if save is not None:
         _require_writable(Path(save))
     parameters = None if model is None else _load(Path(model))
-    with Workers(threads) as workers:
+    with Workers(threads, Resources(memory, temporary, scheduler).beside(save)) as workers:
         with progress.step("Reading the text"):
             texts = workers.map(partial(to_text, tokenized=tokenized), read_bitext(source, target, encoding))
         for text, file in zip(texts, [source, source if target is None else target], strict=True):
@@ -82,7 +87,7 @@ def align_words(
             parameters, aligned = train(texts[0], texts[1], workers)
         else:
             aligned = apply(parameters, texts[0], texts[1], workers)
-        links = Sentences.join(workers.map(partial(symmetrize_shard, symmetrize), aligned.links))
+        links = Sentences.join(workers.collect(partial(symmetrize_shard, symmetrize), aligned.links))
     if save is not None:
         _save(parameters, Path(save))
     return Alignment(links, aligned.scores)

@@ -8,6 +8,7 @@ import numpy as np
 
 from dragoman.counting.runs import Run
 from dragoman.jit import float32, helper, int32, kernel, uint64
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Bundle
 from dragoman.text.corpus import offsets_of
@@ -35,7 +36,7 @@ def build_table(parts: Sequence[Run], sources: int, least: float, workers: Worke
     entries = np.zeros(sources, np.int64)
     workers.map(partial(_count_entries, entries, int(least * UNIT)), parts)
     starts = offsets_of(np.where(entries < _BUCKET, 1, entries * 2 // 3))
-    table = PairTable(starts, np.full((starts[-1], 2 * _BUCKET), _FREE, np.int32))
+    table = PairTable(starts, spill.full((starts[-1], 2 * _BUCKET), _FREE, np.int32))
     workers.map(partial(_insert, table, int(least * UNIT)), parts)
     return table
 

@@ -12,6 +12,7 @@ from dragoman.classes.hierarchy import bit_strings
 from dragoman.counting.runs import Run, count_rows, merge
 from dragoman.errors import InputError
 from dragoman.formats.lines import Lines, name_of, read_blocks
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.settings import MOST_CLASSES
 from dragoman.text.reading import to_text
@@ -55,7 +56,7 @@ def cluster_words(
 
 def cluster(tokens: np.ndarray, vocabulary_size: int, classes: int, workers: Workers) -> Clustering:
     """The text counts as one stream, so the last word of a line is the neighbour of the next line's first."""
-    counts = np.bincount(tokens, minlength=vocabulary_size)
+    counts = spill.count(tokens, vocabulary_size)
     by_count = np.argsort(-counts, kind="stable")
     ranks, words = by_count.argsort().astype(np.int32), int(np.count_nonzero(counts))
 
@@ -63,7 +64,7 @@ def cluster(tokens: np.ndarray, vocabulary_size: int, classes: int, workers: Wor
         shard = ranks[tokens[start : start + _SHARD_TOKENS + 1]]
         return count_rows(np.stack([shard[:-1], shard[1:]], axis=1))
 
-    parts = merge(workers.map(count_shard, range(0, len(tokens), _SHARD_TOKENS)), workers)
+    parts = merge(workers.collect(count_shard, range(0, len(tokens), _SHARD_TOKENS)), workers)
     rows, pair_counts = map(np.concatenate, zip(*parts, strict=True))
     by_rank, pairs = find_classes(Bigrams.of(rows[:, 0], rows[:, 1], pair_counts, words), min(classes, words))
     with progress.step("Joining the classes"):

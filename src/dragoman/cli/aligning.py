@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 
 from dragoman.align.model import align_words
+from dragoman.cli.arguments.common import resources
 
 
 def align(options: Namespace) -> None:
@@ -14,10 +15,10 @@ def align(options: Namespace) -> None:
         symmetrize=options.symmetrize,
         save=options.save,
         model=options.model,
-        threads=options.threads,
         encoding=options.encoding,
+        **resources(options),
     )
     lines = alignment.lines()
     if options.scores:
-        lines = [f"{line}\t{score:.3f}" for line, score in zip(lines, alignment.scores.tolist(), strict=True)]
-    sys.stdout.write("\n".join([*lines, ""]))
+        lines = (f"{line}\t{score:.3f}" for line, score in zip(lines, alignment.scores, strict=True))
+    sys.stdout.writelines(f"{line}\n" for line in lines)

@@ -2,28 +2,32 @@
 
 from argparse import Namespace
 
+import dragoman
+from dragoman.cli.arguments.common import resources
 from dragoman.cli.display import log, table
 from dragoman.formats.lines import read_blocks, split_block
-from dragoman.lm.model import Perplexity, build_language_model, load_language_model, require_replaceable
 
 
 def build(options: Namespace) -> None:
-    require_replaceable(options.output)
-    model = build_language_model(
+    model = dragoman.build_language_model(
         options.text,
+        output=options.output,
         order=options.order,
         prune=options.prune,
+        form=options.form or "lossless",
         tokenized=options.tokenized,
-        threads=options.threads,
         encoding=options.encoding,
+        **resources(options),
     )
-    model.save(options.output, threads=options.threads)
-    log.info("%s", table((f"{order}-grams", f"{count:,}") for order, count in enumerate(model.counts, 1)))
+    rows = [(f"{order}-grams", f"{count:,}") for order, count in enumerate(model.counts, 1)]
+    if model.false_positive_rate:
+        rows.append(("False positives", f"{model.false_positive_rate:.2%} of the look-ups that should fail, at most"))
+    log.info("%s", table(rows))
 
 
 def score(options: Namespace) -> None:
-    model = load_language_model(options.model, threads=options.threads)
-    totals = Perplexity()
+    model = dragoman.load_language_model(options.model, threads=options.threads)
+    totals = dragoman.Perplexity()
     for block in read_blocks(options.text, options.encoding):
         scores = model.score(
             split_block(block),
@@ -48,6 +52,6 @@ def score(options: Namespace) -> None:
 
 
 def convert(options: Namespace) -> None:
-    require_replaceable(options.output)
-    model = load_language_model(options.model, threads=options.threads, encoding=options.encoding)
-    model.save(options.output, threads=options.threads)
+    dragoman.convert_language_model(
+        options.model, options.output, form=options.form, encoding=options.encoding, **resources(options)
+    )

@@ -5,6 +5,7 @@ import gc
 import importlib
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -35,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
     except MemoryError:
-        return _fail("Out of memory. Use less text, fewer --threads or a narrower --beam.")
+        return _fail("Out of memory. Give a lower --memory, fewer --threads or a narrower --beam.")
     return 0
 
 
@@ -46,6 +47,7 @@ def run() -> NoReturn:
     sys.setswitchinterval(0.0005)  # a thread that returns from a kernel should not wait long to start the next
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so a job that is cancelled cleans up too
     status = main()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):

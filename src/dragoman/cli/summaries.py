@@ -25,6 +25,8 @@ def describe_model(model: "Model") -> str:
         ("Rules", f"{info['rules']:,}" + ("" if grammar == "phrase" else f", {grammar}")),
         ("Language model", f"order {info['language_model_order']}"),
     ]
+    for number, extra in enumerate(model.decoder.features.extra, 2):
+        rows.append((f"Language model {number}", f"order {extra.packed.order}, {sum(extra.packed.counts):,} n-grams"))
     if manifest.techniques:
         rows.append(("Techniques", ", ".join(manifest.techniques)))
     if "compounds" in manifest.techniques:

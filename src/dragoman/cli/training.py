@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 import dragoman
+from dragoman.cli.arguments.common import resources
 from dragoman.cli.display import log, table
 from dragoman.cli.summaries import describe_evaluation, describe_model
 
@@ -23,6 +24,7 @@ def train(options: Namespace) -> None:
         lexicon=options.lexicon,
         source_text=options.source_text,
         target_text=options.target_text,
+        language_models=options.language_model,
         alignments=options.alignments,
         target_trees=options.target_trees,
         tokenized=options.tokenized,
@@ -35,8 +37,8 @@ def train(options: Namespace) -> None:
             oov_method=options.oov_method,
             seed=options.seed,
         ),
-        threads=options.threads,
         encoding=options.encoding,
+        **resources(options),
     )
     log.info("\n%s", describe_model(model))
 
@@ -47,8 +49,8 @@ def tune(options: Namespace) -> None:
         options.source,
         *options.references,
         tokenized=options.tokenized,
-        threads=options.threads,
         encoding=options.encoding,
+        **resources(options),
     )
     log.info("\n%s", describe_model(model))
 

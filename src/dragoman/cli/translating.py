@@ -2,8 +2,9 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from itertools import chain, islice
 
 import msgspec
 
@@ -13,6 +14,8 @@ from dragoman.cli.summaries import describe_model
 from dragoman.formats.lines import read_blocks, split_block, writing
 from dragoman.translator.model import Model, load
 from dragoman.translator.result import Translation
+
+_LINES_AT_ONCE = 256
 
 
 def translate(options: Namespace) -> None:
@@ -29,23 +32,27 @@ def translate(options: Namespace) -> None:
 
 
 def _translated(model: Model, options: Namespace) -> Iterator[bytes]:
+    blocks: Iterable[Iterable[str]] = map(split_block, read_blocks(options.file, options.encoding))
     number = 0
-    for block in read_blocks(options.file, options.encoding):
-        lines = []
-        for nbest in model.translate_lines(
-            split_block(block),
+    # Block by block, a pipe's lines are answered as they come. A cluster is better joined only once.
+    for block in [chain.from_iterable(blocks)] if options.scheduler else blocks:
+        translations = model.translate_lines(
+            block,
             nbest=1 if options.nbest is None else options.nbest,
             tokenized=options.tokenized,
             beam=options.beam,
             threads=options.threads,
-        ):
-            if options.json:
-                others = {"nbest": nbest} if options.nbest else {}
-                lines.append(msgspec.json.encode(msgspec.to_builtins(nbest[0]) | others))
-            else:
-                lines.append((_nbest_lines(number, nbest) if options.nbest else nbest[0].text).encode())
-            number += 1
-        yield b"\n".join([*lines, b""])
+            scheduler=options.scheduler,
+        )
+        while some := list(islice(translations, _LINES_AT_ONCE)):
+            yield b"".join(_format(number + line, nbest, options) + b"\n" for line, nbest in enumerate(some))
+            number += len(some)
+
+
+def _format(number: int, nbest: Sequence[Translation], options: Namespace) -> bytes:
+    if options.json:
+        return msgspec.json.encode(msgspec.to_builtins(nbest[0]) | ({"nbest": nbest} if options.nbest else {}))
+    return (_nbest_lines(number, nbest) if options.nbest else nbest[0].text).encode()
 
 
 def _nbest_lines(number: int, nbest: Sequence[Translation]) -> str:

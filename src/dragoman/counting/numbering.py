@@ -6,6 +6,7 @@ import numpy as np
 
 from dragoman.counting.trie import ABSENT
 from dragoman.jit import helper, home_slot, int64, kernel, prefetch
+from dragoman.memory import spill
 
 _AHEAD = 16
 
@@ -17,8 +18,8 @@ class Numbering(NamedTuple):
     @staticmethod
     def of(keys: np.ndarray) -> tuple["Numbering", np.ndarray]:
         """The numbering, and the number of each of the keys."""
-        numbering = Numbering(np.empty(len(keys), np.int64), np.full(2 * len(keys) + 1, ABSENT, np.int32))
-        numbers = np.empty(len(keys), np.int32)
+        numbering = Numbering(spill.empty(len(keys), np.int64), spill.full(2 * len(keys) + 1, ABSENT, np.int32))
+        numbers = spill.empty(len(keys), np.int32)
         size = _number(numbering, keys.astype(np.int64, copy=False), True, numbers)
         return numbering._replace(keys=numbering.keys[:size]), numbers
 

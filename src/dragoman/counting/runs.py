@@ -1,15 +1,14 @@
 """Sorted runs of counted rows. Each shard makes one, and merging them counts the whole corpus."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from dragoman.jit import helper, kernel
 from dragoman.parallel import Workers
 
-_PART_ROWS = 1 << 17
-_SAMPLE_STEP = 64
+_LEAST_PART, _SAMPLES_A_PART = 512, 256
 
 
 class Run(NamedTuple):
@@ -30,24 +29,52 @@ def count_rows(rows: np.ndarray, counts: np.ndarray | None = None, key: int | No
 
 
 def merge(
-    runs: Sequence[Run], workers: Workers, key: int | None = None, finish: Callable[[Run], Any] = lambda part: part
+    runs: Sequence[Run],
+    workers: Workers,
+    key: int | None = None,
+    finish: Callable[[Run], Any] = lambda part: part,
+    together: Literal[1, 2] = 1,
 ) -> list[Any]:
-    """Add runs up. The result comes in ascending parts, and rows with the same first column share a part.
+    """Add runs up. The result comes in ascending parts, and rows share a part if their first `together` columns agree.
 
     Each part is given to `finish` as soon as it is made.
     """
-    sample = np.sort(np.concatenate([run.rows[::_SAMPLE_STEP, 0] for run in runs]))
-    step = max(1, min(_PART_ROWS // _SAMPLE_STEP, len(sample) // 8))
-    splitters = np.unique(sample[step::step])
-    cuts = [[0, *np.searchsorted(run.rows[:, 0], splitters).tolist(), len(run.rows)] for run in runs]
+    total = sum(len(run.rows) for run in runs)
+    part_rows = max(_LEAST_PART, min(workers.task_rows(total), total // 8))
+    step, columns = part_rows // _SAMPLES_A_PART, min(together, runs[0].rows.shape[1])
+    # Runs may be alike, so each is sampled at other places.
+    sample = np.concatenate([run.rows[number * 31 % step :: step, :columns] for number, run in enumerate(runs)])
+    splitters = np.unique(sample[sort_rows(sample)[0][_SAMPLES_A_PART::_SAMPLES_A_PART]], axis=0)
+    cuts = np.zeros((len(runs), len(splitters) + 2), np.int64)
+    for run, places in zip(runs, cuts, strict=True):
+        _find_cuts(run.rows, splitters, places[1:])
 
-    def merge_part(part: int) -> Any:
-        ranges = [slice(cut[part], cut[part + 1]) for cut in cuts]
-        rows = np.concatenate([run.rows[within] for run, within in zip(runs, ranges, strict=True)])
-        counts = np.concatenate([run.counts[within] for run, within in zip(runs, ranges, strict=True)])
+    def shares(part: int) -> list[Run]:
+        ranges = map(slice, cuts[:, part].tolist(), cuts[:, part + 1].tolist())
+        return [Run(run.rows[within], run.counts[within]) for run, within in zip(runs, ranges, strict=True)]
+
+    def merge_part(pieces: list[Run]) -> Any:
+        rows, counts = map(np.concatenate, zip(*pieces, strict=True))
         return finish(count_rows(rows, counts, key))
 
-    return workers.map(merge_part, range(len(splitters) + 1))
+    return workers.collect(merge_part, map(shares, range(len(splitters) + 1)))
+
+
+@kernel
+def _find_cuts(rows: np.ndarray, splitters: np.ndarray, cuts: np.ndarray) -> None:
+    """How many rows come before each splitter, then how many there are."""
+    low = 0
+    for splitter in range(len(splitters)):
+        high = len(rows)
+        while low < high:
+            middle = (low + high) >> 1
+            column = shared_columns(splitters, splitter, rows, middle)
+            if column < splitters.shape[1] and rows[middle, column] < splitters[splitter, column]:
+                low = middle + 1
+            else:
+                high = middle
+        cuts[splitter] = low
+    cuts[len(splitters)] = len(rows)
 
 
 def sort_rows(rows: np.ndarray, key: int | None = None) -> tuple[np.ndarray, int]:

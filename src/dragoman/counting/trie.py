@@ -9,20 +9,23 @@ import numpy as np
 from dragoman.counting.runs import Run, count_rows, merge, shared_columns
 from dragoman.errors import InputError
 from dragoman.jit import helper, int64, kernel
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Bundle
 from dragoman.text.corpus import Sentences, offsets_of
 
 ROOT = 0
 ABSENT = -1
-_MOST_NODES = 2**31 - 2
+MOST_NARROW = 2**31 - 2  # nodes that 32 bits can number
 
 
 class Trie(NamedTuple):
     """Nodes are numbered by depth, then in lexical order. Every word `w` has a node at depth one: `w + 1`."""
 
     words: np.ndarray  # int32: the word that leads to each node
-    children: np.ndarray  # int32: the children of node n are children[n]:children[n + 1]
+    children: (
+        np.ndarray
+    )  # int32, or int64 past MOST_NARROW nodes: the children of node n are children[n]:children[n + 1]
 
     @staticmethod
     def read(bundle: Bundle, vocabulary_size: int) -> "Trie":
@@ -33,7 +36,7 @@ class Trie(NamedTuple):
 
 class CountedTrie(NamedTuple):
     trie: Trie
-    parents: np.ndarray  # int32
+    parents: np.ndarray  # as `children`
     counts: np.ndarray  # int64: how many of the counted sequences start with this node's words
     levels: np.ndarray  # int64: the nodes of depth d are levels[d]:levels[d + 1]
 
@@ -61,20 +64,22 @@ def child(trie: Trie, node: int, word: int) -> int:
     return low if trie.words[low] == word else ABSENT
 
 
-def count_ngrams(shards: Sequence[Sentences], depth: int, vocabulary_size: int, workers: Workers) -> CountedTrie:
+def count_ngrams(
+    shards: Sequence[Sentences], depth: int, vocabulary_size: int, workers: Workers, *, any_size: bool = False
+) -> CountedTrie:
     """Count every sequence of up to `depth` words inside a sentence."""
 
     def count_shard(shard: Sentences) -> Run:
         return count_rows(windows(shard, np.arange(len(shard.words)), depth))
 
-    return build_trie(workers.map(count_shard, shards), vocabulary_size, workers)
+    return build_trie(workers.collect(count_shard, shards), vocabulary_size, workers, any_size=any_size)
 
 
-def trie_of(sequences: Sentences, vocabulary_size: int, workers: Workers) -> CountedTrie:
+def trie_of(sequences: Sentences, vocabulary_size: int, workers: Workers, *, any_size: bool = False) -> CountedTrie:
     """The trie of whole sequences, none of them empty."""
-    depth = int(sequences.lengths.max())
-    runs = workers.map(lambda shard: count_rows(windows(shard, shard.offsets[:-1], depth)), sequences.shards())
-    return build_trie(runs, vocabulary_size, workers)
+    depth, shards = int(sequences.lengths.max()), sequences.shards(workers.task_rows(len(sequences.words)))
+    runs = workers.collect(lambda shard: count_rows(windows(shard, shard.offsets[:-1], depth)), shards)
+    return build_trie(runs, vocabulary_size, workers, any_size=any_size)
 
 
 def windows(sentences: Sentences, starts: np.ndarray, width: int) -> np.ndarray:
@@ -84,30 +89,53 @@ def windows(sentences: Sentences, starts: np.ndarray, width: int) -> np.ndarray:
     return rows
 
 
-def build_trie(runs: Sequence[Run], vocabulary_size: int, workers: Workers) -> CountedTrie:
-    """Merge runs into a trie. A row holds each word's id plus one, then zeros."""
-    depth = runs[0].rows.shape[1]
-    every_word = Run(np.zeros((vocabulary_size, depth), np.int32), np.zeros(vocabulary_size, np.int64))
-    every_word.rows[:, 0] = np.arange(1, vocabulary_size + 1)
-    parts = merge([*runs, every_word], workers)
+def build_trie(runs: list[Run], vocabulary_size: int, workers: Workers, *, any_size: bool = False) -> CountedTrie:
+    """Merge runs into a trie, and empty their list. A row holds each word's id plus one, then zeros.
 
-    sizes = np.zeros((len(parts), depth + 1), np.int64)  # by part and depth, from one
-    workers.map(_count_nodes, parts, sizes)
-    levels = offsets_of([1, *sizes.sum(axis=0)[:-1]])
-    total = int(levels[-1])
-    if total > _MOST_NODES:
-        raise InputError(f"The text has {total:,} distinct word sequences; the limit is {_MOST_NODES:,}.")
-    trie = Trie(np.zeros(total, np.int32), np.full(total + 1, total, np.int32))
-    trie.children[ROOT] = 1
-    counted = CountedTrie(trie, np.zeros(total, np.int32), np.zeros(total, np.int64), levels)
-    workers.map(partial(_add_nodes, counted), parts, levels[1:] + sizes.cumsum(axis=0) - sizes)
-    counted.counts[ROOT] = counted.counts[counted.level(1)].sum()
+    A trie of `any_size` numbers its nodes with 64 bits if it must.
+    """
+    depth = runs[0].rows.shape[1]
+    # A common word's rows may be too many for one part, so parts hold whole pairs of words.
+    parts = merge(runs, workers, finish=_with_sizes, together=2)
+    runs.clear()
+    sizes = np.array([part.sizes for part in parts])
+    levels = offsets_of([1, vocabulary_size, *sizes.sum(axis=0)[1:depth]])
+    total, words = int(levels[-1]), slice(1, vocabulary_size + 1)
+    if total > MOST_NARROW and not any_size:
+        raise InputError(f"The text has {total:,} distinct word sequences; the limit is {MOST_NARROW:,}.")
+    node_type = np.int32 if total <= MOST_NARROW else np.int64
+    trie = Trie(spill.zeros(total, np.int32), spill.empty(total + 1, node_type))
+    counted = CountedTrie(trie, spill.zeros(total, node_type), spill.zeros(total, np.int64), levels)
+    pairs = np.zeros(vocabulary_size + 1, np.int64)
+    for part in parts:
+        counted.counts[part.firsts] += part.first_counts
+        pairs[part.firsts] += part.first_pairs
+    trie.words[words], trie.children[ROOT], trie.children[total] = np.arange(vocabulary_size), 1, total
+    trie.children[words] = words.stop + pairs.cumsum()[:-1]
+    counted.counts[ROOT] = counted.counts[words].sum()
+    used_up = (parts.pop(0).run for _ in range(len(parts)))
+    workers.map(partial(_add_nodes, counted), used_up, levels[1:] + sizes.cumsum(axis=0) - sizes)
     return counted
+
+
+class _Part(NamedTuple):
+    run: Run
+    sizes: np.ndarray  # int64: its nodes in each column, and a 0
+    firsts: np.ndarray  # its nodes of depth one, which other parts may have too
+    first_counts: np.ndarray
+    first_pairs: np.ndarray  # how many of their children it has
+
+
+def _with_sizes(run: Run) -> _Part:
+    size = int(run.rows[-1, 0] - run.rows[0, 0]) + 1 if len(run.rows) else 0
+    part = _Part(run, np.zeros(run.rows.shape[1] + 1, np.int64), *np.zeros((3, min(size, len(run.rows))), np.int64))
+    _count_nodes(part)
+    return part._replace(**{name: getattr(part, name)[: part.sizes[0]] for name in _Part._fields[2:]})
 
 
 def find(trie: Trie, sequences: Sentences) -> np.ndarray:
     """The node of each sequence, or ABSENT."""
-    nodes = np.empty(sequences.size, np.int32)
+    nodes = np.empty(sequences.size, trie.children.dtype)
     _find(trie, sequences, nodes)
     return nodes
 
@@ -130,18 +158,23 @@ def _fill_windows(sentences: Sentences, starts: np.ndarray, rows: np.ndarray) ->
 
 
 @kernel
-def _count_nodes(part: Run, sizes: np.ndarray) -> None:
-    for row in range(len(part.rows)):
-        for column in range(shared_columns(part.rows, row, part.rows, row - 1) if row else 0, part.rows.shape[1]):
-            sizes[column] += part.rows[row, column] > 0
+def _count_nodes(part: _Part) -> None:
+    rows, sizes = part.run.rows, part.sizes
+    for row in range(len(rows)):
+        pairs = sizes[1]
+        for column in range(shared_columns(rows, row, rows, row - 1) if row else 0, rows.shape[1]):
+            sizes[column] += rows[row, column] > 0
+        part.firsts[sizes[0] - 1] = rows[row, 0]
+        part.first_counts[sizes[0] - 1] += part.run.counts[row]
+        part.first_pairs[sizes[0] - 1] += sizes[1] - pairs
 
 
 @kernel
 def _add_nodes(counted: CountedTrie, part: Run, free: np.ndarray) -> None:
-    """Write one part's nodes. `free[column]` is the next node number for that column's depth."""
+    """Write one part's nodes below depth one. `free[column]` is the next node number for that column's depth."""
     for row in range(len(part.rows)):
         shared = shared_columns(part.rows, row, part.rows, row - 1) if row else 0
-        for column in range(part.rows.shape[1]):
+        for column in range(1, part.rows.shape[1]):
             if part.rows[row, column] == 0:
                 break
             if column >= shared:
@@ -149,7 +182,7 @@ def _add_nodes(counted: CountedTrie, part: Run, free: np.ndarray) -> None:
                 free[column] += 1
                 counted.trie.words[node] = part.rows[row, column] - 1
                 counted.trie.children[node] = free[column + 1]
-                counted.parents[node] = free[column - 1] - 1 if column else ROOT
+                counted.parents[node] = free[column - 1] - 1 if column > 1 else part.rows[row, 0]
             counted.counts[free[column] - 1] += part.counts[row]
 
 

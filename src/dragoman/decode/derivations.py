@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.decode.features import dispatcher
-from dragoman.decode.features.dispatcher import STATE_WIDTH, Models
+from dragoman.decode.features.dispatcher import Models
 from dragoman.decode.features.scoring import NO_RULE, Joint, Sheet, Step, cover, orientation_of
 from dragoman.decode.forest import Forest, count_tails, words_end
 from dragoman.grammar.rules import Rules
@@ -53,7 +53,9 @@ def spell_out(
         states = np.empty((longest, dispatcher.chart_width(models)), np.int64)
         _score_tree(forest, paths, models, weights, states, np.empty(gaps, np.int32), derivations.features)
     else:
-        _score_phrases(forest.edges, paths, models, weights, np.empty(STATE_WIDTH, np.int64), derivations)
+        _score_phrases(
+            forest.edges, paths, models, weights, np.empty(dispatcher.phrase_width(models), np.int64), derivations
+        )
     return derivations
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from dragoman.decode import heap
 from dragoman.decode.features import dispatcher
-from dragoman.decode.features.dispatcher import STATE_WIDTH, Models
+from dragoman.decode.features.dispatcher import Models
 from dragoman.decode.features.scoring import NO_RULE, Sheet, Step, cover
 from dragoman.decode.forest import NO_EDGE, Forest, insert_edge
 from dragoman.decode.future import Future, estimate_future
@@ -47,7 +47,7 @@ class _Workspace(NamedTuple):
     """A phrase reaches only so many stacks ahead, so stacks and queues are used in a ring."""
 
     hypotheses: np.ndarray  # _HYPOTHESIS: `beam` for each stack of the ring
-    states: np.ndarray  # int64 (hypothesis, STATE_WIDTH)
+    states: np.ndarray  # int64 (hypothesis, cell)
     queues: np.ndarray  # _QUEUE, by stack
     heaps: np.ndarray  # int64 (stack, entry)
     candidates: np.ndarray  # _CANDIDATE (stack, item)
@@ -77,7 +77,7 @@ def search(
     stacks, room = longest + 1, beam * (longest + limit * min(limit, longest) + 1)
     workspace = _Workspace(
         np.empty(stacks * beam, _HYPOTHESIS),
-        np.empty((stacks * beam, STATE_WIDTH), np.int64),
+        np.empty((stacks * beam, dispatcher.phrase_width(models)), np.int64),
         np.empty(stacks, _QUEUE),
         np.empty((stacks, room), np.int64),
         np.empty((stacks, room), _CANDIDATE),

@@ -1,39 +1,44 @@
 """Files that hold two languages: a pair on each line, a lexicon, or a source with its references."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from dragoman.errors import InputError
-from dragoman.formats.lines import Lines, count_lines, name_of, read_blocks, read_lines, require_same_length
+from dragoman.formats.blocks import Blocks
+from dragoman.formats.lines import Lines, name_of, read_blocks, read_lines, require_same_length, split_block
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _HEADINGS = {"source", "target", "word", "headword", "translation", "gloss", "src", "tgt", "trg"}
 
 
-def read_bitext(source: Lines, target: Lines | None, encoding: str) -> tuple[list[str], list[str]]:
-    """The blocks of lines of both sides, from two files or from one that holds both."""
+def read_bitext(source: Lines, target: Lines | None, encoding: str) -> tuple[Blocks, Blocks]:
+    """Both sides, from two files or from one that holds both."""
     if target is None:
-        sources, targets = _read_pairs(source, encoding)
-        return list(read_blocks(sources)), list(read_blocks(targets))
-    sides = list(read_blocks(source, encoding)), list(read_blocks(target, encoding))
-    require_same_length(source, count_lines(sides[0]), target, count_lines(sides[1]))
+        return _read_pairs(source, encoding)
+    sides = Blocks(read_blocks(source, encoding)), Blocks(read_blocks(target, encoding))
+    require_same_length(source, sides[0].lines, target, sides[1].lines)
     return sides
 
 
-def _read_pairs(file: Lines, encoding: str) -> tuple[list[str], list[str]]:
+def _read_pairs(file: Lines, encoding: str) -> tuple[Blocks, Blocks]:
     """The two sides of `source ||| target` lines, or of two columns with a tab between. Every line gives a pair."""
-    lines = read_lines(file, encoding)
-    with_bars = sum("|||" in line for line in lines) > sum("\t" in line for line in lines) or all(
-        "|||" in line for line in lines if line.strip()
-    )
-    rows = list(map(_split_at_bars, lines)) if with_bars else split_at_tabs(lines)
-    for number, row in enumerate(rows, 1):
-        if len(row) > 2 or (len(row) == 1 and ("|||" if with_bars else "\t") not in lines[number - 1]):
-            raise InputError(
-                f"{name_of(file)}, line {number}: expected a source and a target with one "
-                f"{'|||' if with_bars else 'tab or |||'} between them. Mend the line, or give two files."
-            )
-    return [row[0] if row else "" for row in rows], [row[1] if len(row) == 2 else "" for row in rows]
+    blocks, kinds = Blocks(read_blocks(file, encoding)), Counter[tuple[bool, bool]]()
+    for lines in map(split_block, blocks):
+        kinds.update(("|||" in line, "\t" in line) for line in lines if line.strip())
+    with_bars = kinds[True, False] > kinds[False, True] or not kinds[False, True] + kinds[False, False]
+    all_quoted, sides = all(map(_is_all_quoted, map(split_block, blocks))), (Blocks(), Blocks())
+    for lines in map(split_block, blocks):
+        rows = list(map(_split_at_bars, lines)) if with_bars else split_at_tabs(lines, all_quoted)
+        for number, (line, row) in enumerate(zip(lines, rows, strict=True), sides[0].lines + 1):
+            if len(row) > 2 or (len(row) == 1 and ("|||" if with_bars else "\t") not in line):
+                raise InputError(
+                    f"{name_of(file)}, line {number}: expected a source and a target with one "
+                    f"{'|||' if with_bars else 'tab or |||'} between them. Mend the line, or give two files."
+                )
+        for column, side in enumerate(sides):
+            side.extend(read_blocks([row[column] if column < len(row) else "" for row in rows]))
+    return sides
 
 
 def read_lexicon(file: Lines, encoding: str) -> tuple[list[str], list[str], list[str]]:
@@ -87,13 +92,17 @@ def _split_at_bars(line: str) -> list[str]:
     return line.split("|||") if line.strip() else []
 
 
-def split_at_tabs(lines: list[str]) -> list[list[str]]:
+def _is_all_quoted(lines: list[str]) -> bool:
+    return all(_QUOTED.fullmatch(cell) for line in lines for cell in line.rstrip().split("\t") if cell)
+
+
+def split_at_tabs(lines: list[str], all_quoted: bool | None = None) -> list[list[str]]:
     """Each line's cells, without empty ones at the end.
 
     Quotes are text, unless they are a spreadsheet's: around every cell, or around a cell whose own are doubled.
     """
     rows = [line.rstrip().split("\t") if line.strip() else [] for line in lines]
-    all_quoted = all(_QUOTED.fullmatch(cell) for row in rows for cell in row if cell)
+    all_quoted = _is_all_quoted(lines) if all_quoted is None else all_quoted
     return [
         [
             cell[1:-1].replace('""', '"') if (all_quoted or '""' in cell) and _QUOTED.fullmatch(cell) else cell

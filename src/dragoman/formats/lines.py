@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -17,7 +18,7 @@ FilePath = str | os.PathLike[str]
 # A path ("-" is standard input), or the lines themselves.
 Lines = FilePath | Iterable[str]
 
-_BLOCK_BYTES = 1 << 21
+_BLOCK_BYTES, _BLOCK_LINES = 1 << 21, 1 << 14
 _COMPRESSIONS = ("gz", "xz", "bz2", "zst")
 
 
@@ -33,7 +34,9 @@ def read_blocks(source: Lines, encoding: str = "utf-8") -> Iterator[str]:
     Only a line feed ends a line. The carriage return of a CRLF stays, and readers treat it as white space.
     """
     if not isinstance(source, str | os.PathLike):
-        yield "".join(line.replace("\n", " ") + "\n" for line in source)
+        remaining = iter(source)
+        while block := "".join(line.replace("\n", " ") + "\n" for line in islice(remaining, _BLOCK_LINES)):
+            yield block
         return
     unfinished: list[str] = []
     has_line_feeds = False
@@ -52,10 +55,6 @@ def read_blocks(source: Lines, encoding: str = "utf-8") -> Iterator[str]:
 
 def read_lines(source: Lines, encoding: str = "utf-8") -> list[str]:
     return [line for block in read_blocks(source, encoding) for line in split_block(block)]
-
-
-def count_lines(blocks: Iterable[str]) -> int:
-    return sum(block.count("\n") for block in blocks)
 
 
 def split_block(block: str) -> list[str]:

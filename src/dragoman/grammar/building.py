@@ -14,6 +14,7 @@ from dragoman.grammar.leave_one_out import FORCED_WEIGHTS, retrain
 from dragoman.grammar.lexicon import Lexicon, best_translations, estimate_lexicons
 from dragoman.grammar.scoring import SCORE_WEIGHTS, STEM_WEIGHTS, Phrases, add_up, score_names, score_part
 from dragoman.grammar.table import table_arrays
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays
 from dragoman.text.corpus import Sentences
@@ -44,40 +45,39 @@ def build_table(
         target_trie, targets = _number_phrases(
             [shard.target for shard in shards], longest, vocabulary_sizes[1], workers
         )
-        runs = []
-        for run in workers.stream(partial(extract, source_trie, target_trie, longest), shards):
-            runs.append(run)
-            advance()
+        runs = workers.collect(partial(extract, source_trie, target_trie, longest), shards, advance=advance)
         parts = merge([*runs, _last_resorts(runs, lexicons[0], vocabulary_sizes[0])], workers)
         del runs
-    wanted = np.full(len(sources.steps) + 1, only_for is None)  # the extra place is for ABSENT
+    wanted = spill.full(len(sources.steps) + 1, only_for is None, bool)  # the extra place is for ABSENT
     if only_for is not None:
         wanted[find_windows(source_trie, only_for, longest)] = True
     with progress.step("Scoring phrases", len(parts)) as advance:
         totals = add_up(parts, len(sources.steps), len(targets.steps))
         if only_for is not None and not leave_one_out:
-            parts = workers.map(partial(_rows_of, wanted), parts)
-        scored = []
+            parts = workers.collect(partial(_rows_of, wanted), parts)
         used_up = (parts.pop(0) for _ in range(len(parts)))  # frees the counts as the rules take their place
-        for part in workers.stream(partial(score_part, sources, targets, lexicons, totals), used_up):
-            scored.append(part)
-            advance()
+        scored = workers.collect(partial(score_part, sources, targets, lexicons, totals), used_up, advance=advance)
     names = score_names(lexicons)
     report: Arrays = {}
     if leave_one_out:
         decode = partial(force, source_trie, target_trie, longest)
-        is_word = np.arange(len(sources.steps)) <= vocabulary_sizes[0]
+        is_word = spill.zeros(len(sources.steps), bool)
+        is_word[: vocabulary_sizes[0] + 1] = True
         scored, report = retrain(scored, (totals.sources, totals.targets), is_word, decode, shards, workers)
-        scored, names = [part.select(wanted[part.sources]) for part in scored], [*names, *FORCED_WEIGHTS]
-    rule_counts = np.zeros(len(sources.steps), np.int32)
+        scored, names = [spill.keep(part.select(wanted[part.sources])) for part in scored], [*names, *FORCED_WEIGHTS]
+    rule_counts = spill.zeros(len(sources.steps), np.int32)
     for nodes in (part.sources for part in scored if len(part.sources)):
         rule_counts[nodes[0] : nodes[-1] + 1] = np.bincount(nodes - nodes[0])
     return {**table_arrays(source_trie, rule_counts, [part.rules for part in scored], names, longest), **report}
 
 
 def _number_phrases(side: Sequence[Sentences], longest: int, words: int, workers: Workers) -> tuple[Trie, Phrases]:
-    counted = count_ngrams(side, longest, words, workers)
-    return counted.trie, Phrases(np.stack([counted.trie.words, counted.parents], axis=1), counted.levels)
+    text = Sentences.join(side)
+    counted = count_ngrams(text.shards(workers.task_rows(len(text.words))), longest, words, workers)
+    steps = spill.empty((len(counted.parents), 2), np.int32)
+    columns = counted.trie.words, counted.parents
+    spill.fill(steps, (np.stack([column[some] for column in columns], axis=1) for some in spill.pieces(len(steps))))
+    return counted.trie, Phrases(steps, counted.levels)
 
 
 def _last_resorts(runs: Sequence[Run], lexicon: Lexicon, source_words: int) -> Run:

@@ -13,6 +13,7 @@ from dragoman.grammar.rules import CUTS, GROUP, Applications, Candidates, Rules
 from dragoman.grammar.structure import GAP, count_gaps, source_index, words_before
 from dragoman.grammar.table import LOOK_AHEAD, PhraseTable, read_fields, table_arrays
 from dragoman.jit import kernel
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.settings import MOST_LABELS, SearchSettings
 from dragoman.store.bundle import Arrays, Bundle, pack_strings
@@ -96,11 +97,11 @@ def chart_arrays(
 ) -> Arrays:
     """What `ChartTable.read` reads. `parts` hold `rule_counts[s]` rules, one at least, for each source in turn."""
     kinds, glue_counts = np.unique(glue[1], return_counts=True)
-    is_phrase = sources.sums(sources.words == GAP) == 0
+    is_phrase = sources.by_row(lambda some: some.sums(some.words == GAP) == 0, bool)
     longest = int(sources.lengths[is_phrase].max(initial=1))
     sources = Sentences.join([sources, GLUE_SOURCES.select(kinds)])
     trie = trie_of(sources, source_words, workers).trie
-    numbers = np.full(len(trie.words), ABSENT, np.int32)
+    numbers = spill.full(len(trie.words), ABSENT, np.int32)
     nodes = np.concatenate(workers.map(lambda shard: find(trie, shard), sources.shards()))
     numbers[nodes] = np.arange(sources.size)
     lengths = [*(part.lengths for part in fragments), np.zeros(glue[0].size if fragments else 0, int)]

@@ -1,6 +1,7 @@
 """Leave-one-out training (Wuebker, Mauser and Ney): forced decoding counts the rules again, and unused ones go."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -9,6 +10,7 @@ from dragoman import progress
 from dragoman.grammar.extraction import AlignedShard
 from dragoman.grammar.forced_options import Counts, Forced
 from dragoman.grammar.scoring import DIRECT, DIRECT_LEXICAL, INVERSE, INVERSE_LEXICAL, Scored
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays, Bundle
 from dragoman.text.corpus import offsets_of
@@ -39,17 +41,18 @@ def retrain(
 
     `totals` has the count of each source and of each target, and `is_word` marks the sources that are single words.
     """
-    sources, targets, pairs = (np.concatenate(column) for column in zip(*(part[:3] for part in parts), strict=True))
-    lexical = [part.rules.scores[:, [INVERSE_LEXICAL, DIRECT_LEXICAL]].sum(axis=1, dtype=np.float32) for part in parts]
-    first_rules = offsets_of(np.bincount(sources, minlength=len(is_word)))
-    counts = Counts(first_rules, targets, pairs, _LEXICAL_WEIGHT * np.concatenate(lexical), *totals)
-    uses, derived = np.zeros(len(sources), np.float32), 0
+    sources, targets, pairs = map(spill.join, zip(*(part[:3] for part in parts), strict=True))
+    weights = (part.rules.scores[:, [INVERSE_LEXICAL, DIRECT_LEXICAL]].sum(axis=1, dtype=np.float32) for part in parts)
+    lexical = spill.fill(spill.empty(len(sources), np.float32), (_LEXICAL_WEIGHT * some for some in weights))
+    first_rules = spill.running_total(spill.count(sources, len(is_word)))
+    counts = Counts(first_rules, targets, pairs, lexical, *totals)
+    uses, derived = spill.zeros(len(sources), np.float32), 0
     with progress.step("Decoding the training text", len(shards)) as advance:
-        for forced in workers.stream(force, [counts] * len(shards), shards):
+        for forced in workers.spread(partial(force, counts), shards):
             np.add.at(uses, forced.rules, forced.counts)
             derived += forced.derived
             advance()
-    source_uses, target_uses = np.bincount(sources, uses), np.bincount(targets, uses)
+    source_uses, target_uses = spill.add_up(sources, uses, len(totals[0])), spill.add_up(targets, uses, len(totals[1]))
 
     def rescore(part: Scored, first: int) -> Scored:
         numbers = np.arange(first, first + len(part.sources))
@@ -63,7 +66,7 @@ def retrain(
         return part._replace(rules=part.rules._replace(scores=np.column_stack([scores, *forced]).astype(scores.dtype)))
 
     report = {"forced": np.array([sum(shard.source.size for shard in shards), derived, len(sources)])}
-    return workers.map(rescore, parts, offsets_of([len(part.sources) for part in parts])[:-1]), report
+    return workers.collect(rescore, parts, offsets_of([len(part.sources) for part in parts])[:-1]), report
 
 
 def forced_report(table: Bundle) -> ForcedReport:

@@ -36,7 +36,7 @@ def estimate_lexicons(
 
 
 def estimate_lexicon(shards: Sequence[AlignedShard], stems: tuple[np.ndarray, np.ndarray], workers: Workers) -> Lexicon:
-    counted = build_trie(workers.map(partial(_count_links, stems), shards), len(stems[0]), workers)
+    counted = build_trie(workers.collect(partial(_count_links, stems), shards), len(stems[0]), workers)
     level = counted.level(2)
     counts, targets = counted.counts[level], counted.trie.words[level]
     probabilities = np.ones((level.stop, 2), np.float32)

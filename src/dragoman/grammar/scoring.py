@@ -12,6 +12,7 @@ from dragoman.grammar.lexicon import Lexicon, lexical_weights
 from dragoman.grammar.rules import LONGEST_SOURCE, ORIENTATIONS, Origin, Rules, SourcedRules
 from dragoman.grammar.structure import Structure
 from dragoman.jit import count_bits, helper, int64, kernel, prefetch
+from dragoman.memory import spill
 from dragoman.text.corpus import Sentences, offsets_of
 
 # Each score with its weight before tuning: round figures, near what tuning finds for most languages.
@@ -75,8 +76,8 @@ class _Pairs(NamedTuple):
 
 def add_up(parts: Sequence[Run], source_nodes: int, target_nodes: int) -> Totals:
     totals = Totals(
-        np.zeros(source_nodes, np.int64),
-        np.zeros(target_nodes, np.int64),
+        spill.zeros(source_nodes, np.int64),
+        spill.zeros(target_nodes, np.int64),
         np.zeros(6, np.int64),
         np.zeros((2, ORIENTATIONS), np.int64),
     )

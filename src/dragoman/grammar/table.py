@@ -8,6 +8,7 @@ import numpy as np
 from dragoman.counting.trie import ABSENT, Trie, find_windows
 from dragoman.grammar.rules import LONGEST_SOURCE, ORIENTATIONS, Candidates, Origin, Rules
 from dragoman.grammar.structure import Structure
+from dragoman.memory import spill
 from dragoman.settings import SearchSettings
 from dragoman.store.bundle import Arrays, Bundle, pack_strings, sections
 from dragoman.text.corpus import Sentences, offsets_of, select_ranges
@@ -80,12 +81,14 @@ def table_arrays(
     arrays |= {name: [getattr(part.structure, name) for part in parts] for name in Structure._fields}
     starts = offsets_of([len(part.words) for part in parts])
     offset_type = np.int32 if max(starts[-1], sum(part.size for part in parts)) < 2**31 else np.int64
-    ends = [(part.offsets[1:] + start).astype(offset_type) for part, start in zip(parts, starts, strict=False)]
+    ends = [
+        spill.keep((part.offsets[1:] + start).astype(offset_type)) for part, start in zip(parts, starts, strict=False)
+    ]
     return {
         **arrays,
         "offsets": [np.zeros(1, offset_type), *ends],
         **sections(sources=sources._asdict()),
-        "first_rules": offsets_of(rule_counts).astype(offset_type),
+        "first_rules": spill.running_total(rule_counts, offset_type),
         "score_names": pack_strings(score_names),
         "longest_source": np.array([longest_source], np.int32),
     }

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from dragoman.counting.trie import ABSENT, count_ngrams, find, trie_of
 from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath, name_of, read_blocks
 from dragoman.formats.scanning import blank, next_field, read_decimal, to_bytes
 from dragoman.jit import kernel
-from dragoman.lm.ngrams import MAX_ORDER, Ngrams, link_suffixes
+from dragoman.lm.ngrams import MAX_ORDER, Entries, Ngrams, assemble
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.text.interning import intern
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, UNKNOWN, Vocabulary
@@ -26,32 +26,23 @@ _COUNT = re.compile(r"^\s*ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", re.MULTILINE)
 def read_arpa(path: FilePath, workers: Workers, encoding: str = "utf-8") -> tuple[Vocabulary, Ngrams]:
     _refuse_kenlm_binary(Path(path))
     values: list[np.ndarray] = []
-    text = intern(_entries(path, encoding, values))
-    logprobs, backoffs = np.concatenate(values).T
-    vocabulary = Vocabulary([word for word in text.types if word not in SYMBOLS])
-    entries = text.sentences.renumber(encode_with_symbols(vocabulary, text.types))
-
-    counted = trie_of(entries, len(vocabulary), workers)
-    suffixes = link_suffixes(counted, workers)
-    if (suffixes == ABSENT).any():  # SRILM's pruning leaves such gaps
-        counted = count_ngrams(entries.shards(), counted.depth, len(vocabulary), workers)
-        suffixes = link_suffixes(counted, workers)
-
-    ngrams = Ngrams(counted, suffixes, np.full(len(suffixes), np.nan, np.float32), np.zeros(len(suffixes), np.float32))
-    ngrams.logprobs[UNKNOWN + 1] = _MISSING_UNKNOWN
-    nodes = find(counted.trie, entries)
-    ngrams.logprobs[nodes], ngrams.backoffs[nodes] = logprobs, backoffs
-    ngrams.backoffs[counted.level(counted.depth)] = 0
-    for word in np.flatnonzero(np.isnan(ngrams.logprobs[counted.level(1)]))[:1]:
+    words, types = intern(_entries(path, encoding, values))
+    vocabulary = Vocabulary([word for word in types if word not in SYMBOLS])
+    words, numbers = words.renumber(encode_with_symbols(vocabulary, types)), spill.join(values)
+    values.clear()
+    ngrams = assemble(Entries(words, numbers[:, 0], numbers[:, 1]), len(vocabulary), workers)
+    unigrams = ngrams.logprobs[ngrams.level(1)]
+    if np.isnan(unigrams[UNKNOWN]):
+        unigrams[UNKNOWN] = _MISSING_UNKNOWN
+    for word in np.flatnonzero(np.isnan(unigrams))[:1]:
         raise InputError(f"{name_of(path)} has no 1-gram for '{[*SYMBOLS, *vocabulary.words][word]}'.")
-    for depth in range(2, counted.depth + 1):
-        gaps = counted.levels[depth] + np.flatnonzero(np.isnan(ngrams.logprobs[counted.level(depth)]))
-        ngrams.logprobs[gaps] = ngrams.backoffs[counted.parents[gaps]] + ngrams.logprobs[suffixes[gaps]]
+    if np.isnan(ngrams.logprobs[1:].max()):
+        raise InputError(f"{name_of(path)} has n-grams with '<unk>', but no 1-gram for it.")
     return vocabulary, ngrams
 
 
 def encode_with_symbols(vocabulary: Vocabulary, words: list[str]) -> np.ndarray:
-    """The ids of distinct words, among which `<unk>`, `<s>` and `</s>` have their ARPA meaning."""
+    """The ids of words, among which `<unk>`, `<s>` and `</s>` have their ARPA meaning."""
     ids = vocabulary.encode(words)
     for place in np.flatnonzero(ids == UNKNOWN):
         ids[place] = SYMBOLS.get(words[place], UNKNOWN)
@@ -100,7 +91,7 @@ def _entries(path: FilePath, encoding: str, values: list[np.ndarray]) -> Iterato
                     f"{order} word{'s' * (order > 1)}, and perhaps a backoff."
                 )
             found[order] = found.get(order, 0) + count
-            values.append(numbers[:count])
+            values.append(spill.keep(numbers[:count]))
             yield data
     if not declared.get(1):
         raise InputError(f"{name} is neither a Dragoman language model nor an ARPA file: it declares no 1-grams.")

@@ -1,4 +1,4 @@
-"""The queryable form of an n-gram model: a back-off automaton in one array.
+"""The form of an n-gram model that is fastest word by word: a back-off automaton in one array.
 
 A state is the shortest context that still matters. It owns consecutive 12-byte cells: a head, then its arcs. Most
 states have one arc, so a step costs one cache miss. Few arcs are scanned, many are hashed, and the empty context's
@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dragoman.counting.shuffle import gather
 from dragoman.counting.trie import ROOT, Trie
 from dragoman.errors import InputError
 from dragoman.jit import float32, helper, home_slot, int32, int64, kernel, prefetch
-from dragoman.lm.ngrams import MAX_ORDER, Ngrams, chunks
+from dragoman.lm.ngrams import MAX_ORDER, Ngrams
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays, Bundle
 from dragoman.text.corpus import Sentences
@@ -137,20 +139,20 @@ def score_words(automaton: Automaton, sentences: Sentences, *, start: bool) -> t
 
 
 def compile_automaton(ngrams: Ngrams, workers: Workers) -> Automaton:
-    counted = ngrams.counted
-    states = np.empty(len(counted.parents), np.int32)
+    # By node: its state, and that of its suffix.
+    states, shorter = (spill.zeros(len(ngrams.parents), np.int32) for _ in range(2))
     levels = [0]
-    for depth in range(counted.depth + 1):
-        nodes = counted.level(depth)
-        levels.append(
-            _place(counted.trie, ngrams.suffixes, ngrams.backoffs, states, nodes.start, nodes.stop, levels[-1])
-        )
-    if levels[-1] > FREE:
-        raise InputError("The language model would pass its limit of 24 GiB. Prune it, or lower its order.")
-    cells = np.empty((levels[-1], 3), np.int32)
+    for depth in range(ngrams.order + 1):
+        nodes = ngrams.level(depth)
+        if depth > 1:
+            gather(states, ngrams.suffixes[nodes], ngrams.level(depth - 1), workers, shorter[nodes])
+        levels.append(_place(ngrams.trie, shorter, ngrams.backoffs, states, nodes.start, nodes.stop, levels[-1]))
+        if levels[-1] > FREE:
+            raise InputError("An n-gram model would pass its limit of 24 GiB. Prune it, or lower its order.")
+    cells = spill.empty((levels[-1], 3), np.int32)
     logprobs, backoffs = ngrams.logprobs.view(np.int32), ngrams.backoffs.view(np.int32)
-    fill = partial(_fill, counted.trie, ngrams.suffixes, logprobs, backoffs, states, cells)
-    workers.map(fill, *chunks(slice(0, counted.level(counted.depth).start)))
+    fill = partial(_fill, ngrams.trie, shorter, logprobs, backoffs, states, cells)
+    workers.map(lambda some: fill(some.start, some.stop), spill.pieces(ngrams.level(ngrams.order).start, size=1 << 15))
     return Automaton(cells, np.array(levels[:-1]))
 
 
@@ -162,7 +164,7 @@ def _slots(trie: Trie, node: int) -> int:
 
 @kernel
 def _place(
-    trie: Trie, suffixes: np.ndarray, backoffs: np.ndarray, states: np.ndarray, start: int, end: int, free: int
+    trie: Trie, shorter: np.ndarray, backoffs: np.ndarray, states: np.ndarray, start: int, end: int, free: int
 ) -> int:
     """Give cells to the nodes that are states. Any other node leads to the state of its suffix."""
     for node in range(start, end):
@@ -171,14 +173,14 @@ def _place(
             states[node] = free
             free += 1 + slots
         else:
-            states[node] = states[suffixes[node]]
+            states[node] = shorter[node]
     return free
 
 
 @kernel
 def _fill(
     trie: Trie,
-    suffixes: np.ndarray,
+    shorter_states: np.ndarray,
     logprobs: np.ndarray,
     backoffs: np.ndarray,
     states: np.ndarray,
@@ -187,7 +189,7 @@ def _fill(
     end: int,
 ) -> None:
     for node in range(start, end):
-        head, shorter, slots = states[node], states[suffixes[node]], _slots(trie, node)
+        head, shorter, slots = states[node], shorter_states[node], _slots(trie, node)
         if head == shorter and node != ROOT:
             continue
         cells[head, KEY], cells[head, VALUE], cells[head, LINK] = ~slots, backoffs[node], shorter

@@ -1,102 +1,74 @@
-"""Language models as users meet them: build, load, save and score."""
+"""A language model as users meet it: loaded, and ready to score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
-from itertools import compress
+from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dragoman import progress
 from dragoman.errors import InputError
-from dragoman.formats.lines import FilePath, Lines, name_of, plain_suffix, read_blocks, writing
+from dragoman.formats.lines import FilePath, Lines, read_blocks
+from dragoman.jit import float32, kernel
 from dragoman.lm.arpa_reader import SYMBOLS, encode_with_symbols, read_arpa
-from dragoman.lm.arpa_writer import arpa_pieces, count_entries
-from dragoman.lm.automaton import Automaton, compile_automaton, score_words
-from dragoman.lm.kneser_ney import build_model
-from dragoman.lm.ngrams import MAX_ORDER
-from dragoman.parallel import Workers
-from dragoman.settings import check_pruning
-from dragoman.store.bundle import Bundle, is_bundle, pack_strings, write_bundle
-from dragoman.text.corpus import Sentences, Text, offsets_of
+from dragoman.lm.batch_scoring import score_words
+from dragoman.lm.packed import NO_RANK, Packed, advance
+from dragoman.lm.packing import pack
+from dragoman.lm.scores import LineScores
+from dragoman.parallel import Resources, Workers
+from dragoman.settings import Form
+from dragoman.store.bundle import Arrays, Bundle, is_bundle, pack_strings
+from dragoman.text.corpus import Sentences, Text, shard_rows
 from dragoman.text.reading import to_text
-from dragoman.text.vocabulary import FIRST_WORD, SENTENCE_END, SENTENCE_START, UNKNOWN, Vocabulary
+from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, UNKNOWN, Vocabulary
 
-_KIND = "language model"
+KIND = "language model"
+_LEAST_SHARD = 1 << 14  # words; fewer are not worth a thread
 
-
-@dataclass(frozen=True)
-class LineScores:
-    """Log10 probabilities of some lines. Line `n` owns `offsets[n]:offsets[n + 1]` of the arrays by token."""
-
-    text: Text
-    tokens: np.ndarray  # float32, by token
-    unknown: np.ndarray  # bool, by token
-    ends: np.ndarray | None  # float32, by line; None if the end of the sentence was not scored
-
-    @property
-    def offsets(self) -> np.ndarray:
-        return self.text.sentences.offsets
-
-    @property
-    def lines(self) -> np.ndarray:
-        """The total of each line."""
-        totals = self.text.sentences.sums(self.tokens)
-        return totals if self.ends is None else totals + self.ends
-
-    def words(self) -> Iterator[list[tuple[str, float]]]:
-        """For each line, its words with their scores."""
-        scores = self.tokens.tolist()
-        for line, words in enumerate(self.text.rows()):
-            scored = list(zip(words, scores[self.offsets[line] : self.offsets[line + 1]], strict=True))
-            yield scored if self.ends is None else [*scored, ("</s>", float(self.ends[line]))]
-
-    @property
-    def totals(self) -> "Perplexity":
-        count = len(self.tokens) + (0 if self.ends is None else len(self.ends))
-        unknown = self.tokens[self.unknown]
-        return Perplexity(count, float(self.lines.sum()), len(unknown), float(unknown.sum(dtype=np.float64)))
-
-
-@dataclass(frozen=True)
-class Perplexity:
-    """Sums over scored text. They add up, so text can be scored piece by piece."""
-
-    tokens: int = 0
-    logprob: float = 0.0
-    unknown_tokens: int = 0
-    unknown_logprob: float = 0.0
-
-    def __add__(self, other: "Perplexity") -> "Perplexity":
-        return Perplexity(
-            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
-
-    @property
-    def value(self) -> float:
-        return 10 ** min(-self.logprob / max(self.tokens, 1), 308)
-
-    @property
-    def without_unknown(self) -> float:
-        return Perplexity(self.tokens - self.unknown_tokens, self.logprob - self.unknown_logprob).value
+# What a model remembers of the words so far. Two histories with equal states score everything after them alike.
+State = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class LanguageModel:
-    """An n-gram model over words."""
+    """An n-gram model over words. Threads may share it."""
 
     vocabulary: Vocabulary
-    automaton: Automaton
+    packed: Packed
+    form: Form
+
+    @staticmethod
+    def read(bundle: Bundle) -> "LanguageModel":
+        model = LanguageModel(Vocabulary(bundle.strings("words")), *Packed.read(bundle))
+        bundle.require(model.counts[0] == len(model.vocabulary), "its words do not match its n-grams")
+        return model
+
+    def arrays(self) -> Arrays:
+        return {"words": pack_strings(self.vocabulary.words), **self.packed.arrays(self.form)}
 
     @property
     def order(self) -> int:
-        return self.automaton.order
+        return self.packed.order
 
     @property
     def counts(self) -> list[int]:
         """How many n-grams there are of each order."""
-        return count_entries(self.automaton)
+        return self.packed.counts
+
+    @property
+    def false_positive_rate(self) -> float:
+        """The chance that an n-gram which the model lacks is taken for another. It is 0 unless the form is lossy."""
+        return self.packed.false_positive_rate
+
+    def __contains__(self, word: str) -> bool:
+        return self._ids.get(word, UNKNOWN) != UNKNOWN
+
+    def encode(self, words: Iterable[str]) -> np.ndarray:
+        """The ids of words, for `score_ids`. Every unknown word has the id 0."""
+        return encode_with_symbols(self.vocabulary, list(words))
 
     def score(
         self,
@@ -110,85 +82,103 @@ class LanguageModel:
     ) -> LineScores:
         """Score the lines of a file, or a list of lines. `bos` and `eos` put each between `<s>` and `</s>`."""
         tokens = to_text(read_blocks(text, encoding), tokenized=tokenized, joiners=False)
-        sentences = tokens.sentences.renumber(encode_with_symbols(self.vocabulary, tokens.types))
-        with Workers(threads) as workers:
-            words, ends = zip(
-                *workers.map(partial(score_words, self.automaton, start=bos), sentences.shards()), strict=True
-            )
-        return LineScores(
-            tokens, np.concatenate(words), sentences.words == UNKNOWN, np.concatenate(ends) if eos else None
-        )
+        return self._score(tokens, tokens.sentences.renumber(self.encode(tokens.types)), bos, eos, threads)
 
-    def save(self, path: FilePath, *, threads: int | None = None) -> None:
+    def score_ids(
+        self, ids: ArrayLike, offsets: ArrayLike, *, bos: bool = True, eos: bool = True, threads: int | None = None
+    ) -> LineScores:
+        """Score the lines `ids[offsets[n]:offsets[n + 1]]`."""
+        words, cuts = np.asarray(ids), np.asarray(offsets)
+        if words.ndim != 1 or (words.size and not _all_below(words, len(self.vocabulary))):
+            raise InputError(f"The ids must be one row of whole numbers from 0 to {len(self.vocabulary) - 1}.")
+        ends = cuts.ndim == 1 and cuts.size and cuts.dtype.kind in "iu" and (cuts[0], cuts[-1]) == (0, len(words))
+        if not ends or (cuts[1:] < cuts[:-1]).any():
+            raise InputError("The offsets must be whole numbers that rise from 0 to the number of ids.")
+        sentences = Sentences(np.require(words, np.int32, ["C", "W"]), np.require(cuts, np.int64, ["C", "W"]))
+        return self._score(Text(sentences, self._spellings), sentences, bos, eos, threads)
+
+    def score_words(self, words: Iterable[str], *, bos: bool = True, eos: bool = True) -> float:
+        """The log10 probability of one sentence. For many, `score` is faster."""
+        ids = [*self.start(bos=bos), *map(self._ids.get, words, repeat(UNKNOWN)), *[SENTENCE_END] * eos]
+        return _score_after(*self.packed, np.array(ids, np.int64))
+
+    def start(self, *, bos: bool = True) -> State:
+        """The state at the start of a sentence or, without `bos`, with nothing before it."""
+        return (SENTENCE_START if bos else NO_RANK, *[NO_RANK] * self.order)[: self.order - 1]
+
+    def advance(self, state: State, word: str) -> tuple[float, State, int]:
+        """The word's log10 probability, the state after it, and the length of the n-gram that was found."""
+        context = np.array(state, np.int64)
+        logprob, length = _advance(*self.packed, context, self._ids.get(word, UNKNOWN))
+        if not length:
+            raise InputError("That state is not one of this model's.")
+        return logprob, tuple(context.tolist()), length
+
+    def save(self, path: FilePath, *, form: Form | None = None, threads: int | None = None) -> None:
         """Write ARPA text if the name ends in `.arpa` (perhaps compressed), and otherwise the mapped form."""
-        require_replaceable(path)
-        with progress.step("Writing the model"):
-            if plain_suffix(path) != ".arpa":
-                write_bundle(
-                    Path(path), _KIND, {"words": pack_strings(self.vocabulary.words), **self.automaton.arrays()}
-                )
-                return
-            with Workers(threads) as workers, writing(path) as file:
-                for piece in arpa_pieces(self.automaton, self.vocabulary, workers):
-                    file.write(piece)
+        from dragoman.lm.building import write_model  # that module makes these
 
+        with Workers(threads, Resources().beside(path)) as workers:
+            write_model(self, path, form, workers)
 
-def require_replaceable(path: FilePath) -> None:
-    """Refuse a path at which a model would overwrite something else, such as its own text."""
-    path = Path(path)
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    is_other_file = path.is_file() and path.stat().st_size > 0 and plain_suffix(path) != ".arpa" and not is_bundle(path)
-    if is_other_file or path.is_dir():
-        raise InputError(f"{path} exists and is not a language model. Choose another output path.")
+    def _score(self, text: Text, sentences: Sentences, bos: bool, eos: bool, threads: int | None) -> LineScores:
+        words, ends = np.empty(len(sentences.words), np.float32), np.empty(sentences.size, np.float32)
+
+        def score_shard(rows: slice) -> None:
+            own = words[sentences.offsets[rows.start] :]
+            score_words(self.packed, sentences.cut(rows), own, ends[rows], start=bos)
+
+        if len(words) <= _LEAST_SHARD:
+            score_shard(slice(0, sentences.size))
+        else:
+            with Workers(threads) as workers:
+                workers.map(score_shard, shard_rows(sentences.lengths, least=_LEAST_SHARD))
+        return LineScores(text, words, sentences.words == UNKNOWN, ends if eos else None)
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return self.vocabulary.ids | SYMBOLS
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        return [*SYMBOLS, *self.vocabulary.words]
 
 
 def load_language_model(path: FilePath, *, threads: int | None = None, encoding: str = "utf-8") -> LanguageModel:
     """Open a mapped model, or read an ARPA file."""
     if is_bundle(Path(path)):
-        bundle = Bundle(Path(path), _KIND)
-        vocabulary = Vocabulary(bundle.strings("words"))
-        automaton = Automaton.read(bundle)
-        bundle.require(automaton.vocabulary_size == len(vocabulary), "its words do not match its states")
-        return LanguageModel(vocabulary, automaton)
-    with Workers(threads) as workers, progress.step("Reading the ARPA file"):
+        return LanguageModel.read(Bundle(Path(path), KIND))
+    with Workers(threads, Resources()) as workers:
+        return open_model(path, workers, encoding)
+
+
+def open_model(path: FilePath, workers: Workers, encoding: str) -> LanguageModel:
+    if is_bundle(Path(path)):
+        return load_language_model(path)
+    with progress.step("Reading the ARPA file"):
         vocabulary, ngrams = read_arpa(path, workers, encoding)
-        return LanguageModel(vocabulary, compile_automaton(ngrams, workers))
+        return LanguageModel(vocabulary, pack(ngrams, "lossless", workers), "lossless")
 
 
-def build_language_model(
-    text: Lines,
-    *,
-    order: int = 5,
-    prune: Sequence[int] = (),
-    tokenized: bool = False,
-    threads: int | None = None,
-    encoding: str = "utf-8",
-) -> LanguageModel:
-    """Estimate an interpolated modified Kneser-Ney model from one sentence a line.
-
-    An n-gram is left out when it occurs at most `prune[n - 1]` times. The last threshold holds for higher orders.
-    """
-    if not 1 <= order <= MAX_ORDER:
-        raise InputError(f"The order must be from 1 to {MAX_ORDER}, not {order}.")
-    check_pruning(prune, order)
-    with progress.step("Reading the text"):
-        tokens = to_text(read_blocks(text, encoding), tokenized=tokenized, joiners=False)
-        vocabulary = Vocabulary([word for word in tokens.types if word not in SYMBOLS])
-        sentences = _cut_at_marks(tokens.sentences.renumber(encode_with_symbols(vocabulary, tokens.types)))
-    if not len(sentences.words):
-        raise InputError(f"{name_of(text)} has no words to build a language model from.")
-    with Workers(threads) as workers, progress.step("Estimating the model"):
-        automaton, word_map = build_model(sentences, order, len(vocabulary), workers, prune)
-    return LanguageModel(Vocabulary(list(compress(vocabulary.words, word_map[FIRST_WORD:] != UNKNOWN))), automaton)
+def _all_below(ids: np.ndarray, limit: int) -> bool:
+    return ids.dtype.kind in "iu" and ids.min() >= 0 and ids.max() < limit
 
 
-def _cut_at_marks(sentences: Sentences) -> Sentences:
-    """Take `<s>` and `</s>` in the text as the sentence boundaries that they stand for."""
-    marks = (sentences.words == SENTENCE_START) | (sentences.words == SENTENCE_END)
-    if not marks.any():
-        return sentences
-    words_before = offsets_of(~marks)
-    line_ends = words_before[sentences.offsets]
-    cuts = np.setdiff1d(words_before[:-1][marks], line_ends)
-    return Sentences(sentences.words[~marks], np.sort(np.concatenate([line_ends, cuts])))
+@kernel
+def _advance(
+    tables: np.ndarray, data: np.ndarray, values: np.ndarray, context: np.ndarray, word: int
+) -> tuple[float, int]:
+    """The length is 0 for a context that the model cannot have. Plain arrays are passed faster than a tuple of them."""
+    is_sound = len(context) == len(tables) - 1
+    for cell in range(len(context) if is_sound else 0):
+        is_sound &= NO_RANK <= context[cell] < tables[cell]["ranks"]
+    return advance(Packed(tables, data, values), context, word) if is_sound else (float32(0), 0)
+
+
+@kernel
+def _score_after(tables: np.ndarray, data: np.ndarray, values: np.ndarray, row: np.ndarray) -> float:
+    """`row` holds a context, then words."""
+    total = 0.0
+    for word in row[len(tables) - 1 :]:
+        total += advance(Packed(tables, data, values), row[: len(tables) - 1], word)[0]
+    return total

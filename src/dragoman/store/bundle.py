@@ -2,7 +2,6 @@
 
 import copy
 import math
-import mmap
 import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +12,8 @@ import numpy as np
 from zlib_ng import zlib_ng
 
 from dragoman.errors import ModelError
+from dragoman.memory import spill
+from dragoman.memory.mappings import map_file
 from dragoman.store.atomic import replacing
 
 FORMAT_VERSION = 1
@@ -56,7 +57,8 @@ def write_bundle(path: Path, kind: str, arrays: Arrays, *, durable: bool = True)
             shape = [sum(map(len, pieces)), *pieces[0].shape[1:]]
             entries[name] = {"dtype": pieces[0].dtype.str, "shape": shape, "offset": position}
             for piece in pieces:
-                write(np.ascontiguousarray(piece, pieces[0].dtype).reshape(-1).view(np.uint8).data)
+                for rows in spill.pieces(len(piece)):
+                    write(np.ascontiguousarray(piece[rows], pieces[0].dtype).reshape(-1).view(np.uint8).data)
         index_start = position
         write(msgspec.json.encode({"kind": kind, "arrays": entries}))
         file.write(_FOOTER.pack(index_start, checksum, _MAGIC))
@@ -76,8 +78,7 @@ class Bundle:
         self.path = path
         with path.open("rb") as file:
             self.require(path.stat().st_size >= _HEADER.size + _FOOTER.size, "it is cut short")
-            # Copy-on-write arrays have the same Numba type as arrays in memory, so kernels compile once for both.
-            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            self._data = map_file(file, path.absolute())
             magic, version = _HEADER.unpack_from(self._data)
             self.require(magic == _MAGIC, "it is not a Dragoman file")
             check_version(version, path)
@@ -127,8 +128,8 @@ class Bundle:
     def offsets(self, name: str, dtype: Types, end: int, rows: int | None = None) -> np.ndarray:
         """An array that cuts `range(end)` into `rows` runs."""
         array = self.array(name, dtype, (None if rows is None else rows + 1,))
-        ordered = len(array) > 0 and array[0] >= 0 and array[-1] == end and not (array[1:] < array[:-1]).any()
-        self.require(ordered, f"'{name}' is out of order")
+        falls = any((array[1:][some] < array[some]).any() for some in spill.pieces(len(array) - 1))
+        self.require(len(array) > 0 and array[0] >= 0 and array[-1] == end and not falls, f"'{name}' is out of order")
         return array
 
     def strings(self, name: str) -> list[str]:

@@ -16,16 +16,16 @@ import msgspec
 import numpy as np
 
 from dragoman.errors import InputError, ModelError
+from dragoman.memory.mappings import release_freed_memory
 from dragoman.store.atomic import flush_to_disk, replacing
 from dragoman.store.bundle import Arrays, Bundle, check_version, write_bundle
-from dragoman.store.memory import release_freed_memory
 
 MANIFEST = "manifest.json"
 _PARTS = "dragoman-parts"  # its presence marks a folder as ours
 
 
 class Part(msgspec.Struct, frozen=True):
-    file: Annotated[str, msgspec.Meta(pattern=r"^[a-z-]+\.[0-9a-f]+\Z")]
+    file: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9-]+\.[0-9a-f]+\Z")]
     checksum: int
 
 

@@ -18,6 +18,7 @@ from dragoman.grammar.leave_one_out import FORCED_WEIGHTS, retrain
 from dragoman.grammar.lexicon import Lexicon, best_translations, estimate_lexicons
 from dragoman.grammar.scoring import Scored
 from dragoman.grammar.structure import GAP
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.settings import ChartSettings
 from dragoman.store.bundle import Arrays
@@ -68,10 +69,13 @@ def build_chart_table(
         examples, parts = _count(shards, syntax, partial(_extract, extract, limits), lexicons[0], workers, advance)
     with progress.step("Scoring rules", len(parts)) as advance:
         # Sides are numbered from 1, since forced decoding has another use for 0.
-        target_keys, targets = Numbering.of(np.concatenate([[ABSENT], *(part.target_keys for part in parts)]))
-        target_totals = np.bincount(targets[1:], np.concatenate([part.counts for part in parts])).astype(np.int64)
+        nothing = np.array([ABSENT])
+        target_keys, targets = Numbering.of(spill.join([nothing, *(part.target_keys for part in parts)]))
+        target_totals = spill.add_up(
+            targets[1:], spill.join([part.counts for part in parts]), len(target_keys.keys), np.int64
+        )
         source_keys, source_totals = (
-            np.concatenate([[ABSENT], *column]) for column in zip(*(part[:2] for part in parts), strict=True)
+            spill.join([nothing, *column]) for column in zip(*(part[:2] for part in parts), strict=True)
         )
         counts_of_counts = np.sum([part.counts_of_counts for part in parts], axis=0)
         scorer = Scorer(examples, limits, lexicons, target_totals, counts_of_counts, vocabulary_sizes[1])
@@ -82,24 +86,25 @@ def build_chart_table(
             sources = scorer.sources(counted, rows)
             rows = rows if leave_one_out else rows[usable(sources)[counted.owners[rows]]]
             scored, fragments = scorer.score(counted, rows, sources, own_targets)
-            advance()
             return sources, scored._replace(sources=scored.sources + first_source), fragments
 
         firsts = (1 + offsets_of([len(part.source_keys) for part in parts])[:-1]).tolist()
         by_part = np.split(targets[1:], np.cumsum([len(part.counts) for part in parts[:-1]], dtype=int))
         used_up = (parts.pop(0) for _ in range(len(parts)))  # frees the counts as the rules take their place
-        spelled, scored, fragments = map(list, zip(*workers.map(score, used_up, firsts, by_part), strict=True))
+        spelled, scored, fragments = map(
+            list, zip(*workers.collect(score, used_up, firsts, by_part, advance=advance), strict=True)
+        )
     sources, names = Sentences.join([Sentences.of([[]]), *spelled]), chart_score_names(lexicons, bool(syntax))
     del spelled
     report: Arrays = {}
     if leave_one_out:
         decode = partial(force, extract, limits, (Numbering.of(source_keys)[0], target_keys))
-        scored, report = retrain(scored, (source_totals, target_totals), sources.lengths == 1, decode, shards, workers)
-        is_usable = usable(sources)
-        scored, names = [part.select(is_usable[part.sources]) for part in scored], [*names, *FORCED_WEIGHTS]
+        is_word, is_usable = (sources.by_row(test, bool) for test in (lambda some: some.lengths == 1, usable))
+        scored, report = retrain(scored, (source_totals, target_totals), is_word, decode, shards, workers)
+        scored, names = [spill.keep(part.select(is_usable[part.sources])) for part in scored], [*names, *FORCED_WEIGHTS]
     del target_keys, targets, by_part, source_keys
 
-    rule_counts = np.bincount(np.concatenate([part.sources for part in scored]), minlength=sources.size)
+    rule_counts = spill.count([part.sources for part in scored], sources.size)
     kept, rules = np.flatnonzero(rule_counts), [part.rules for part in scored]
     labels = syntax.labels if syntax else []
     glue, kinds = learn_glue(rules[0], len(labels), syntax.trees) if syntax else glue_rules(rules[0], 1, kept[:0])
@@ -138,12 +143,10 @@ def _count(
 ) -> tuple[Examples, list[Counted]]:
     bounds = pairwise(offsets_of([shard.source.size for shard in shards]).tolist())
     trees = (syntax.trees.select(np.arange(*ends)) if syntax else None for ends in bounds)
-    extracted = []
-    for one in workers.stream(extract, map(Shard, shards, trees)):
-        extracted.append(one)
-        advance()
+    extracted = workers.collect(extract, map(Shard, shards, trees), advance=advance)
     has_rule = np.zeros(len(lexicon.source_stems), bool)
-    has_rule[np.concatenate([one.words for one in extracted])] = True
+    for one in extracted:
+        has_rule[one.words] = True
     examples, runs, _ = zip(*extracted, extract(_last_resorts(has_rule, lexicon, syntax)), strict=True)
     del extracted
     for run, first_block in zip(runs, offsets_of([len(part.blocks) for part in examples]).tolist(), strict=False):

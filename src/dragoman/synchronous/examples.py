@@ -11,6 +11,7 @@ import numpy as np
 
 from dragoman.grammar.extraction import AlignedShard
 from dragoman.jit import helper, int64
+from dragoman.memory import spill
 from dragoman.syntax.trees import Trees, width_of
 from dragoman.text.corpus import Sentences, offsets_of
 from dragoman.text.links import linked_tokens
@@ -77,7 +78,7 @@ class Examples(NamedTuple):
                 places += start
             sources, targets, nodes = sources + len(part.source), targets + len(part.target), nodes + len(part.nodes)
         columns: list[Any] = [
-            Sentences.join(column) if isinstance(column[0], Sentences) else np.concatenate(column)
+            Sentences.join(column) if isinstance(column[0], Sentences) else spill.join(column)
             for column in zip(*parts, strict=True)
         ]
         return Examples(*columns)

@@ -35,7 +35,7 @@ class Compounds:
     @staticmethod
     def learn(text: Text, style: Conventions, *, is_source: bool) -> "Compounds | None":
         """None for a language that writes few compounds as one word."""
-        inner = np.bincount(np.delete(text.sentences.words, text.first_words()), minlength=len(text.types))
+        inner = text.inner_counts()
         counts: Counter[str] = Counter()
         forms: dict[str, str] = {}
         by_type = text.counts().tolist()

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import regex
 
+from dragoman.memory import spill
 from dragoman.text.corpus import Text
 from dragoman.text.numbers import NumberStyle, learn_number_style
 from dragoman.text.slots import slot_of
@@ -138,10 +139,11 @@ def _learn_clitics(types: list[str]) -> Literal["suffix", "prefix", "none"]:
 
 def _learn_abbreviations(text: Text, counts: np.ndarray, conventions: Conventions) -> tuple[str, ...]:
     """Short words that mostly stand before a full stop in the middle of a line."""
-    if JOINER + "." not in text.types:
+    if JOINER + "." not in text.types or not counts.any():
         return ()
     words, offsets = text.sentences
-    stops = np.flatnonzero(words == text.types.index(JOINER + "."))
+    stop = text.types.index(JOINER + ".")
+    stops = np.concatenate([some.start + np.flatnonzero(words[some] == stop) for some in spill.pieces(len(words))])
     inner = stops[offsets[np.searchsorted(offsets, stops, side="right")] - stops > 2]
     stopped = np.bincount(words[inner - 1], minlength=len(counts))
     found = (text.types[word] for word in np.flatnonzero((stopped >= 2) & (stopped > 0.6 * counts)))

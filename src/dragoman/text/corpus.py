@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.jit import kernel, scramble, stir
+from dragoman.memory import spill
 from dragoman.store.bundle import Bundle
+
+_SHARD_WORDS = 1 << 17
 
 
 class Sentences(NamedTuple):
@@ -24,9 +27,10 @@ class Sentences(NamedTuple):
     @staticmethod
     def join(parts: Sequence["Sentences"]) -> "Sentences":
         parts = [Sentences.of([]), *parts]
-        return Sentences(
-            np.concatenate([part.words for part in parts]), offsets_of(np.concatenate([part.lengths for part in parts]))
-        )
+        starts = offsets_of([len(part.words) for part in parts])
+        offsets = spill.zeros(1 + sum(part.size for part in parts), np.int64)
+        spill.fill(offsets[1:], (part.offsets[1:] + start for part, start in zip(parts, starts, strict=False)))
+        return Sentences(spill.join([part.words for part in parts]), offsets)
 
     @staticmethod
     def read(bundle: Bundle, words: int, rows: int | None = None) -> "Sentences":
@@ -51,8 +55,16 @@ class Sentences(NamedTuple):
         """The sentences with the given numbers, in that order."""
         starts = self.offsets[rows]
         offsets = offsets_of(self.offsets[1:][rows] - starts)
-        words = np.empty(offsets[-1], np.int32)
+        words = spill.empty(offsets[-1], np.int32)
         _gather(self.words, starts, offsets, words)
+        return Sentences(words, offsets)
+
+    def between(self, first: int, last: int) -> "Sentences":
+        """The same sentences, each with a word before it and one after it."""
+        offsets = self.offsets + 2 * np.arange(self.size + 1)
+        words, is_inner = np.full(offsets[-1], last, np.int32), np.ones(offsets[-1], bool)
+        is_inner[offsets[:-1]] = is_inner[offsets[1:] - 1] = False
+        words[offsets[:-1]], words[is_inner] = first, self.words
         return Sentences(words, offsets)
 
     def without(self, dropped: np.ndarray) -> "Sentences":
@@ -60,16 +72,26 @@ class Sentences(NamedTuple):
         return Sentences(self.words[~dropped], offsets_of(~dropped)[self.offsets])
 
     def renumber(self, new_ids: np.ndarray) -> "Sentences":
-        return Sentences(new_ids.take(self.words), self.offsets)
+        return Sentences(spill.take(new_ids, self.words), self.offsets)
 
     def expand(self, pieces: "Sentences") -> "Sentences":
         """Put row `w` of `pieces` in the place of each word `w`."""
-        words = pieces.select(self.words)
-        return Sentences(words.words, words.offsets[self.offsets])
+
+        def expanded(shard: Sentences) -> Sentences:
+            words = pieces.select(shard.words)
+            return Sentences(words.words, words.offsets[shard.offsets])
+
+        if len(self.words) <= _SHARD_WORDS:
+            return expanded(self)
+        return Sentences.join([spill.keep(expanded(shard)) for shard in self.shards()])
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """For each sentence, the sum of `values`, which has one number for each word."""
         return np.diff(np.append(0, values.cumsum(dtype=np.result_type(values, np.int64)))[self.offsets])
+
+    def by_row(self, function: Callable[["Sentences"], np.ndarray], dtype: type) -> np.ndarray:
+        """What `function` gives for each sentence, worked out for some of them at a time."""
+        return spill.fill(spill.empty(self.size, dtype), map(function, map(self.cut, spill.pieces(self.size))))
 
     def fingerprints(self) -> np.ndarray:
         """A 64-bit hash of each sentence."""
@@ -81,8 +103,8 @@ class Sentences(NamedTuple):
         words = self.words.tolist()
         return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
 
-    def shards(self) -> list["Sentences"]:
-        return [self.cut(rows) for rows in shard_rows(self.lengths)]
+    def shards(self, most: int = _SHARD_WORDS) -> list["Sentences"]:
+        return [spill.keep(self.cut(rows)) for rows in shard_rows(self.lengths, most)]
 
 
 class Text(NamedTuple):
@@ -109,14 +131,17 @@ class Text(NamedTuple):
         return Text(self.sentences.expand(pieces.sentences), pieces.types)
 
     def counts(self) -> np.ndarray:
-        return np.bincount(self.sentences.words, minlength=len(self.types))
+        return spill.count(self.sentences.words, len(self.types))
+
+    def inner_counts(self) -> np.ndarray:
+        """Without each line's first word, whose capital proves nothing."""
+        return self.counts() - spill.count(self.sentences.words[self.first_words()], len(self.types))
 
     def first_words(self) -> np.ndarray:
         """The place of each line's first token that is not punctuation."""
         is_word = np.fromiter((token[0].isalnum() for token in self.types), bool)
-        places = np.flatnonzero(is_word[self.sentences.words])
-        firsts = np.unique(np.searchsorted(places, self.sentences.offsets[:-1]))
-        return places[firsts[firsts < len(places)]]
+        places = np.empty(self.sentences.size, np.int64)
+        return places[: _find_firsts(self.sentences, is_word, places)]
 
     def rows(self) -> list[list[str]]:
         return [[self.types[word] for word in row] for row in self.sentences.rows()]
@@ -152,7 +177,7 @@ def set_bits(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.divmod(np.flatnonzero(np.unpackbits(masks.view(np.uint8), bitorder="little")), 8 * masks.itemsize)
 
 
-def shard_rows(costs: np.ndarray, most: int = 1 << 17, least: int = 1 << 11) -> list[slice]:
+def shard_rows(costs: np.ndarray, most: int = _SHARD_WORDS, least: int = 1 << 11) -> list[slice]:
     """Cut rows into at least one run, of about equal cost. The cuts depend on the data alone, never on the machine."""
     ends = offsets_of(costs)
     # A small corpus still makes enough shards to keep several threads busy.
@@ -174,3 +199,14 @@ def _fingerprint(sentences: Sentences, hashes: np.ndarray) -> None:
     for row in range(len(hashes)):
         for position in range(sentences.offsets[row], sentences.offsets[row + 1]):
             hashes[row] = scramble(stir(hashes[row], sentences.words[position] + 1))
+
+
+@kernel
+def _find_firsts(sentences: Sentences, wanted: np.ndarray, places: np.ndarray) -> int:
+    found = 0
+    for row in range(len(places)):
+        for position in range(sentences.offsets[row], sentences.offsets[row + 1]):
+            if wanted[sentences.words[position]]:
+                places[found], found = position, found + 1
+                break
+    return found

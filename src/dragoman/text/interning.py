@@ -7,6 +7,7 @@ import numpy as np
 
 from dragoman.formats.scanning import LINE_FEED, is_space, to_bytes
 from dragoman.jit import helper, home_slot, kernel, stir
+from dragoman.memory import spill
 from dragoman.text.corpus import Sentences, Text
 
 # What `str.split` splits at, besides spaces, tabs and line ends.
@@ -45,7 +46,7 @@ def intern(blocks: Iterable[np.ndarray]) -> Text:
         words = np.empty(most_words, np.int32)
         offsets = np.zeros(np.count_nonzero(data == LINE_FEED) + 1, np.int64)
         type_count = _intern(data, types, type_count, words, offsets)
-        parts.append(Sentences(words[: offsets[-1]].copy(), offsets))
+        parts.append(spill.keep(Sentences(words[: offsets[-1]].copy(), offsets)))
     spellings = types.spellings[: types.starts[type_count]].tobytes().decode()
     return Text(Sentences.join(parts), spellings.split("\n")[:-1])
 

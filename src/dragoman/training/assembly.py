@@ -5,11 +5,11 @@ import numpy as np
 from dragoman.oov.methods import INDEXES, METHOD, PAIRS
 from dragoman.training.selection import Rows
 from dragoman.training.stages import ALIGNMENT, CLASSES, TREES, Parts, Stages
-from dragoman.translator.parts import CLASS_MODEL, INFLECTIONS, LANGUAGE_MODEL, OPERATIONS, TABLE
+from dragoman.translator.parts import CLASS_MODEL, EXTRA_MODELS, INFLECTIONS, LANGUAGE_MODEL, OPERATIONS, TABLE
 
 # These remember single sentences, so they are built again when some are held out. What the others learn from one set
 # of rows holds for another.
-_MEMORIES = TABLE, LANGUAGE_MODEL, CLASS_MODEL, OPERATIONS, PAIRS, INDEXES
+_MEMORIES = TABLE, LANGUAGE_MODEL, CLASS_MODEL, OPERATIONS, PAIRS, INDEXES, *EXTRA_MODELS
 
 
 def without_memories(parts: Parts) -> Parts:
@@ -28,7 +28,7 @@ def complete(stages: Stages, known: Parts, rows: Rows, only_for: np.ndarray | No
     parts = known | parts | ({CLASSES: classes.result()} if classes else {})
     # The n-gram models come one by one: beside the table, they would raise the peak of memory.
     if LANGUAGE_MODEL not in known:
-        parts[LANGUAGE_MODEL] = stages.language_model(rows.text)
+        parts |= stages.language_models(rows.text)
     if "class-lm" in stages.techniques:
         parts[CLASS_MODEL] = stages.class_model(parts[CLASSES], rows.text)
     if "osm" in stages.techniques:

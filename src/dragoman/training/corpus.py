@@ -1,14 +1,15 @@
 """The training text, read and turned into the model's word ids."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import chain
 
 import numpy as np
 
 from dragoman.errors import InputError
 from dragoman.formats.bitext import read_bitext, read_lexicon
-from dragoman.formats.lines import Lines, count_lines, name_of, read_blocks
+from dragoman.formats.lines import Lines, name_of, read_blocks
 from dragoman.parallel import Workers
 from dragoman.settings import Technique
 from dragoman.store.folder import digest
@@ -36,6 +37,12 @@ class Side:
 
     def sentences(self, rows: np.ndarray) -> Sentences:
         return self.text.sentences.select(rows).renumber(self.words)
+
+    def sample(self, rows: np.ndarray, most: int) -> np.ndarray:
+        """Evenly spread `rows` with about `most` words in all, or all of them."""
+        words = int(self.text.sentences.lengths[rows].sum())
+        size = min(len(rows), len(rows) * most // max(words, 1) + 1)
+        return rows[np.arange(size) * len(rows) // max(size, 1)]
 
     def tokens(self, rows: np.ndarray) -> Text:
         return Text(self.text.sentences.select(rows), self.text.types)
@@ -92,20 +99,20 @@ def read_corpus(
     techniques: Collection[Technique] = (),
 ) -> TrainingCorpus:
     sides = read_bitext(source, target, encoding)
-    pairs = count_lines(sides[0])
+    pairs = sides[0].lines
     if not pairs:
         raise InputError(f"{name_of(source)} is empty, so there is nothing to train on.")
     *entries, tags = ([], [], []) if lexicon is None else read_lexicon(lexicon, encoding)
-    for blocks, lines in zip(sides, entries, strict=True):
-        blocks += read_blocks(lines)
-    for blocks, text in zip(sides, texts, strict=True):
-        blocks += read_blocks([] if text is None else text, encoding)
-    source_side, target_side = workers.map(partial(_prepare_side, pairs, tokenized, techniques), sides, [True, False])
+    blocks = (
+        chain(side, read_blocks(lines), read_blocks([] if text is None else text, encoding))
+        for side, lines, text in zip(sides, entries, texts, strict=True)
+    )
+    source_side, target_side = workers.map(partial(_prepare_side, pairs, tokenized, techniques), blocks, [True, False])
     return TrainingCorpus(source_side, target_side, pairs, tags)
 
 
 def _prepare_side(
-    pairs: int, tokenized: bool, techniques: Collection[Technique], blocks: list[str], is_source: bool
+    pairs: int, tokenized: bool, techniques: Collection[Technique], blocks: Iterable[str], is_source: bool
 ) -> Side:
     text = to_text(blocks, tokenized=tokenized)
     conventions, prefixes, compounds, spellings = None, None, None, text.types

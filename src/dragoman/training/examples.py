@@ -1,8 +1,13 @@
 """Aligned pairs, made ready for phrase extraction."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from dragoman.grammar.extraction import AlignedShard
+from dragoman.memory import spill
+from dragoman.parallel import Workers
 from dragoman.text.corpus import Sentences, shard_rows
 from dragoman.text.links import SOURCE_SHIFT, linked_tokens
 from dragoman.text.slots import is_slot, value_of
@@ -12,7 +17,12 @@ from dragoman.training.corpus import Side, TrainingCorpus
 _NO_SLOT = -1
 
 
-def aligned_shards(corpus: TrainingCorpus, rows: np.ndarray, links: Sentences) -> list[AlignedShard]:
+class _Types(NamedTuple):
+    values: np.ndarray  # int32: a number for each value of a slot, or _NO_SLOT
+    words: np.ndarray  # int32: UNKNOWN for a slot
+
+
+def aligned_shards(corpus: TrainingCorpus, rows: np.ndarray, links: Sentences, workers: Workers) -> list[AlignedShard]:
     """Shards of the given rows. `links` has a row for each of the corpus's.
 
     A slot keeps one link, to a slot with the same value. One that has no such partner is barred from all phrases.
@@ -21,23 +31,26 @@ def aligned_shards(corpus: TrainingCorpus, rows: np.ndarray, links: Sentences) -
     sides = corpus.source, corpus.target
     values: dict[str, int] = {}
     by_type = [_slot_values(side, values) for side in sides]
+    cuts = shard_rows(corpus.source.text.sentences.lengths[rows], most=1 << 15)
+    return workers.map(lambda cut: spill.keep(_aligned_shard(sides, by_type, links, rows[cut])), cuts)
+
+
+def _aligned_shard(sides: Sequence[Side], by_type: list[_Types], links: Sentences, rows: np.ndarray) -> AlignedShard:
     tokens, links = [side.text.sentences.select(rows) for side in sides], links.select(rows)
     places = linked_tokens(links, *tokens)
-    source_values, target_values = (by_type[which][tokens[which].words[places[which]]] for which in range(2))
+    source_values, target_values = (by_type[which].values[tokens[which].words[places[which]]] for which in range(2))
     partners = np.flatnonzero((source_values == target_values) & (source_values != _NO_SLOT))
     for which in range(2):
         partners = partners[np.unique(places[which][partners], return_index=True)[1]]
     dropped = (source_values != _NO_SLOT) | (target_values != _NO_SLOT)
     dropped[partners] = False
-    links = links.without(dropped)
 
     sentences = []
     for which, side in enumerate(sides):
-        sentences.append(tokens[which].renumber(np.where(by_type[which] == _NO_SLOT, side.words, UNKNOWN)))
+        sentences.append(tokens[which].renumber(by_type[which].words))
         paired = places[which][partners]
         sentences[which].words[paired] = side.words[tokens[which].words[paired]]
-    cuts = shard_rows(sentences[0].lengths, most=1 << 15)
-    return [AlignedShard(sentences[0].cut(cut), sentences[1].cut(cut), links.cut(cut)) for cut in cuts]
+    return AlignedShard(sentences[0], sentences[1], links.without(dropped))
 
 
 def link_whole_entries(source: Sentences, target: Sentences, links: Sentences) -> Sentences:
@@ -59,8 +72,8 @@ def slot_types(side: Side) -> np.ndarray:
     return is_slot_word[side.words]
 
 
-def _slot_values(side: Side, values: dict[str, int]) -> np.ndarray:
+def _slot_values(side: Side, values: dict[str, int]) -> _Types:
     by_type = np.full(len(side.words), _NO_SLOT, np.int32)
     for token in np.flatnonzero(slot_types(side)).tolist():
         by_type[token] = values.setdefault(value_of(side.text.types[token]), len(values))
-    return by_type
+    return _Types(by_type, np.where(by_type == _NO_SLOT, side.words, UNKNOWN))

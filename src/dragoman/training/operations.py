@@ -7,6 +7,7 @@ import numpy as np
 from dragoman.decode.features.operation_sequence import Level, OperationModel, encode
 from dragoman.grammar.extraction import AlignedShard
 from dragoman.lm.kneser_ney import build_model
+from dragoman.memory import spill
 from dragoman.osm.plan import FIXED_OPERATIONS, HASHED, Lexis
 from dragoman.osm.sequences import convert
 from dragoman.parallel import Workers
@@ -20,7 +21,7 @@ _PRUNE = 0, 0, 1  # as in Moses
 
 def find_twins(shards: Sequence[AlignedShard], source: Vocabulary, target: Vocabulary) -> np.ndarray:
     """For each source word that occurs once, the target word with its spelling, or else -1."""
-    once = np.flatnonzero(np.bincount(np.concatenate([shard.source.words for shard in shards])) == 1)
+    once = np.flatnonzero(spill.count([shard.source.words for shard in shards], len(source)) == 1)
     twins = np.full(len(source), UNKNOWN, np.int32)
     twins[once] = target.encode(source.spellings[word] for word in once.tolist())
     return np.where(twins == UNKNOWN, -1, twins).astype(np.int32)
@@ -34,13 +35,15 @@ def build_operation_model(
         keys = operations["keys"]
         return np.where(keys < HASHED, keys.clip(max=FIXED_OPERATIONS - 1), keys), offsets
 
-    sequences = workers.map(keys_of, shards)
+    sequences = workers.collect(keys_of, shards)
 
     def level(number: int) -> Level:
-        seen = workers.map(lambda found: np.unique(found[0][:, number]), sequences)
-        known = np.unique(np.concatenate([np.arange(FIXED_OPERATIONS), *seen]))
+        seen = workers.collect(lambda found: np.unique(found[0][:, number]), sequences)
+        known = np.arange(FIXED_OPERATIONS)
+        for some in spill.pieces(len(seen), size=64):
+            known = np.unique(np.concatenate([known, *seen[some]]))
         text = Sentences.join(
-            workers.map(lambda found: Sentences(encode(known, found[0][:, number]), found[1]), sequences)
+            workers.collect(lambda found: Sentences(encode(known, found[0][:, number]), found[1]), sequences)
         )
         return Level(build_model(text, settings.order, FIRST_WORD + len(known), workers, _PRUNE).automaton, known)
 

@@ -12,7 +12,7 @@ from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath, Lines
 from dragoman.grammar.leave_one_out import forced_report
 from dragoman.oov.methods import require_available
-from dragoman.parallel import Workers
+from dragoman.parallel import Resources, Workers
 from dragoman.settings import Settings
 from dragoman.store.bundle import FORMAT_VERSION
 from dragoman.store.folder import describe_part, drafting, require_writable
@@ -20,6 +20,7 @@ from dragoman.text.corpus import Sentences
 from dragoman.text.links import read_links
 from dragoman.training.assembly import complete, without_memories
 from dragoman.training.corpus import TrainingCorpus, read_corpus
+from dragoman.training.extra_models import ReadyMade
 from dragoman.training.selection import Selection
 from dragoman.training.stages import ALIGNMENT, Parts, Stages
 from dragoman.training.target_trees import TreeSource, find_trees
@@ -41,11 +42,15 @@ def train(
     lexicon: Lines | None = None,
     source_text: Lines | None = None,
     target_text: Lines | None = None,
+    language_models: Sequence[FilePath] = (),
     alignments: Lines | None = None,
     target_trees: Lines | None = None,
     tokenized: bool = False,
     settings: Settings | None = None,
     threads: int | None = None,
+    memory: int | str | None = None,
+    temporary: FilePath | None = None,
+    scheduler: str | None = None,
     encoding: str = "utf-8",
 ) -> Model:
     """Train a translator and save it in the folder `output`. A run that was cut short resumes there.
@@ -62,7 +67,8 @@ def train(
         raise InputError("Only --grammar syntax uses trees. Add it, or leave out --target-trees and --parser.")
     if tokenized and "compounds" in settings.added:
         raise InputError("'compounds' splits words, and --tokenized forbids that. Leave one of them out.")
-    with Workers(threads) as workers:
+    ready_made = ReadyMade.find(language_models, encoding)
+    with Workers(threads, Resources(memory, temporary, scheduler).beside(output)) as workers:
         with progress.step("Reading the text"):
             tuning_text = None if dev is None else read_tuning_text(dev[0], dev[1:], encoding)
             corpus = read_corpus(
@@ -83,7 +89,7 @@ def train(
         with drafting(folder, TRANSLATOR) as draft:
             manifest = _untuned_manifest(corpus, settings, languages)
             manifest, parts = _run_stages(
-                Stages(corpus, manifest, draft, workers), selection, links, trees, tuning_text
+                Stages(corpus, manifest, draft, workers, ready_made), selection, links, trees, tuning_text
             )
             draft.commit(manifest)
     return Model(folder, manifest, parts)

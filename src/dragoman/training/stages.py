@@ -1,6 +1,6 @@
 """The stages of training. Each makes one part of the model folder, unless that part is there already."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -12,6 +12,7 @@ from dragoman.align.spelling import WORD_LEVEL, describe
 from dragoman.align.symmetrize import symmetrize
 from dragoman.grammar.building import build_table
 from dragoman.lm.kneser_ney import build_model
+from dragoman.memory import spill
 from dragoman.oov.frames import learn_frames
 from dragoman.oov.inflections import learn_inflections
 from dragoman.oov.methods import INDEXES, METHOD, PAIRS, Lessons, has_pytorch, index_method, learn_method
@@ -26,6 +27,7 @@ from dragoman.text.links import linked_tokens
 from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
 from dragoman.training.corpus import TrainingCorpus
 from dragoman.training.examples import aligned_shards, link_whole_entries, slot_types
+from dragoman.training.extra_models import ReadyMade, build_extra_model, has_large_text
 from dragoman.training.operations import build_operation_model, find_twins
 from dragoman.training.selection import Rows
 from dragoman.training.target_trees import TreeSource, grow_trees, read_syntax
@@ -36,6 +38,7 @@ from dragoman.translator.manifest import ModelManifest
 from dragoman.translator.parts import (
     CASING,
     CLASS_MODEL,
+    EXTRA_MODELS,
     INFLECTIONS,
     LANGUAGE_MODEL,
     OPERATIONS,
@@ -49,6 +52,7 @@ from dragoman.translator.parts import (
 from dragoman.translator.unknown import FRAMES, SECOND_METHOD
 
 ALIGNMENT, CLASSES, TREES = "alignment", "classes", "trees"
+_SAMPLED_WORDS = 10_000_000  # more teach classes, capitals and vectors little
 
 Parts = dict[str, Bundle]
 
@@ -59,6 +63,7 @@ class Stages:
     manifest: ModelManifest  # as it stands before tuning
     draft: Draft
     workers: Workers
+    ready_made: Sequence[ReadyMade] = ()
 
     @property
     def settings(self) -> Settings:
@@ -76,7 +81,7 @@ class Stages:
 
     def monolingual(self, text_rows: np.ndarray) -> Parts:
         """The parts that need no alignment."""
-        parts = {WORDS: self.words(), LANGUAGE_MODEL: self.language_model(text_rows)}
+        parts = {WORDS: self.words(), **self.language_models(text_rows)}
         source, target = self.corpus.source, self.corpus.target
         splitters = {PREFIXES: source.prefixes, SOURCE_COMPOUNDS: source.compounds, TARGET_COMPOUNDS: target.compounds}
         parts |= {name: self.part(name, splitter.arrays) for name, splitter in splitters.items() if splitter}
@@ -108,7 +113,9 @@ class Stages:
             source, target = corpus.source.tokens(rows), corpus.target.tokens(rows)
             if given is None:
                 _, aligned = train_aligner(source, target, self.workers)
-                links = Sentences.join(self.workers.map(partial(symmetrize, self.settings.symmetrize), aligned.links))
+                links = Sentences.join(
+                    self.workers.collect(partial(symmetrize, self.settings.symmetrize), aligned.links)
+                )
                 scores[rows] = aligned.scores
             else:
                 links = Sentences.join([given.select(rows[:pairs]), Sentences.of([[]] * (len(rows) - pairs))])
@@ -133,7 +140,7 @@ class Stages:
         limits = settings.longest_phrase if settings.grammar == "phrase" else settings.chart
 
         def build() -> Arrays:
-            sizes, shards = corpus.vocabulary_sizes, aligned_shards(corpus, rows, _links(alignment))
+            sizes, shards = corpus.vocabulary_sizes, aligned_shards(corpus, rows, _links(alignment), self.workers)
             wanted = None if only_for is None else corpus.source.sentences(only_for)
             stems = (_stems(corpus.source.vocabulary), _stems(corpus.target.vocabulary)) if by_stem else None
             if isinstance(limits, int):
@@ -152,7 +159,9 @@ class Stages:
 
         def build() -> Arrays:
             source, target = (
-                WordClasses.learn(side.sentences(some), len(side.vocabulary), settings, self.workers)._asdict()
+                WordClasses.learn(
+                    side.sentences(side.sample(some, _SAMPLED_WORDS)), len(side.vocabulary), settings, self.workers
+                )._asdict()
                 for side, some in ((corpus.source, source_rows), (corpus.target, rows.text))
             )
             return sections(source=source, target=target)
@@ -164,7 +173,7 @@ class Stages:
         return WordClasses.read(classes.section("source"), source), WordClasses.read(classes.section("target"), target)
 
     def class_model(self, classes: Bundle, rows: np.ndarray) -> Bundle:
-        order = self.settings.classes.lm_order
+        order, rows = self.settings.classes.lm_order, self._with_less_extra_text(rows)
 
         def build() -> Arrays:
             with progress.step("Building the class model"):
@@ -179,7 +188,7 @@ class Stages:
 
         def build() -> Arrays:
             with progress.step("Building the operation sequence model"):
-                shards = aligned_shards(corpus, rows, _links(alignment))
+                shards = aligned_shards(corpus, rows, _links(alignment), self.workers)
                 source, target = (
                     [side.classes for side in self.read_classes(classes)]
                     if classes
@@ -195,16 +204,31 @@ class Stages:
 
         def build() -> Arrays:
             with progress.step("Learning inflections"):
-                pairs = rows.table[rows.table < self.corpus.pairs]
+                pairs = sides[0].sample(rows.table[rows.table < self.corpus.pairs], _SAMPLED_WORDS // 2)
                 source, target = (side.sentences(pairs) for side in sides)
                 positions, linked = linked_tokens(_links(alignment).select(pairs), source, target)
-                counts = np.bincount(sides[1].sentences(rows.text).words, minlength=len(sides[1].vocabulary))
+                counts = spill.count(sides[1].sentences(rows.text).words, len(sides[1].vocabulary))
                 spellings = sides[0].vocabulary.spellings, sides[1].vocabulary.spellings
                 return learn_inflections(spellings, counts, source, positions, target.words[linked], seed)
 
         return self.part(INFLECTIONS, build, alignment.checksum, *rows, seed)
 
-    def language_model(self, rows: np.ndarray) -> Bundle:
+    def language_models(self, rows: np.ndarray) -> Parts:
+        target, settings, parts = self.corpus.target, self.settings, {}
+        names = iter(EXTRA_MODELS)
+        for model, name in zip(self.ready_made, names, strict=False):
+            parts[name] = self.part(name, partial(model.arrays, target, self.workers), model.key)
+        if has_large_text(self.corpus):
+            rows, extra = rows[rows < self.corpus.pairs], rows[rows >= self.corpus.pairs]
+
+            def build() -> Arrays:
+                return build_extra_model(target.sentences(extra), len(target.vocabulary), settings, self.workers)
+
+            name = next(names)
+            parts[name] = self.part(name, build, extra, settings.lm_order, settings.lm_prune, settings.lm_form)
+        return parts | {LANGUAGE_MODEL: self._language_model(rows)}
+
+    def _language_model(self, rows: np.ndarray) -> Bundle:
         target, order, prune = self.corpus.target, self.settings.lm_order, self.settings.lm_prune
 
         def build() -> Arrays:
@@ -213,8 +237,12 @@ class Stages:
 
         return self.part(LANGUAGE_MODEL, build, rows, order, prune)
 
+    def _with_less_extra_text(self, rows: np.ndarray) -> np.ndarray:
+        is_extra = rows >= self.corpus.pairs
+        return np.append(rows[~is_extra], self.corpus.target.sample(rows[is_extra], _SAMPLED_WORDS))
+
     def casing(self, rows: np.ndarray) -> Bundle:
-        target = self.corpus.target
+        target, rows = self.corpus.target, self._with_less_extra_text(rows)
 
         def build() -> Arrays:
             assert target.conventions is not None
@@ -234,11 +262,11 @@ class Stages:
         """The parts that translate unknown words. A method `learned` from some pairs holds for more of them."""
         corpus, settings = self.corpus, self.settings
         inputs = alignment.checksum, *rows, settings.seed, settings.network_size
-        lessons = cache(partial(study_words, corpus, _links(alignment), *rows))
+        lessons = cache(partial(study_words, corpus, _links(alignment), *rows, self.workers))
 
         def source_text() -> list[list[str]]:
-            everything = corpus.source.text.sentences.renumber(corpus.source.words)
-            return Text(everything, corpus.source.vocabulary.spellings).rows()
+            some = corpus.source.sample(np.arange(corpus.source.text.sentences.size), _SAMPLED_WORDS)
+            return Text(corpus.source.sentences(some), corpus.source.vocabulary.spellings).rows()
 
         def method(part: str, name: WordMethod) -> Bundle:
             def build() -> Arrays:

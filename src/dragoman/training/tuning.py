@@ -7,7 +7,7 @@ import msgspec
 
 from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath, Lines
-from dragoman.parallel import Workers
+from dragoman.parallel import Resources, Workers
 from dragoman.settings import TuningSettings
 from dragoman.store.folder import drafting, read_manifest
 from dragoman.text.sentences import LONGEST_PIECE
@@ -27,12 +27,16 @@ def tune_model(
     tokenized: bool = False,
     settings: TuningSettings | None = None,
     threads: int | None = None,
+    memory: int | str | None = None,
+    temporary: FilePath | None = None,
+    scheduler: str | None = None,
     encoding: str = "utf-8",
 ) -> Model:
     """Tune the model in a folder again, starting from its weights, and save the new ones there."""
     text = read_tuning_text(source, references, encoding)
     read_manifest(Path(model), ModelManifest, TRANSLATOR)  # never start a new folder
-    with drafting(Path(model), TRANSLATOR) as draft, Workers(threads) as workers:
+    resources = Resources(memory, temporary, scheduler).beside(model)
+    with drafting(Path(model), TRANSLATOR) as draft, Workers(threads, resources) as workers:
         loaded = load(model)
         manifest = loaded.manifest
         weights, rounds = tune_on(

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dragoman.decode.decoder import Batch
 from dragoman.decode.derivations import Derivations
 from dragoman.errors import InputError
 from dragoman.formats.bitext import read_with_references
 from dragoman.formats.lines import Lines
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.text.corpus import Sentences, Text
 from dragoman.text.sentences import LONGEST_PIECE
@@ -53,24 +55,30 @@ def read_tuning_text(source: Lines, references: Sequence[Lines], encoding: str) 
 def prepare(model: Model, frontend: Frontend, batches: Sequence[Sequence[TuningLine]], workers: Workers) -> TuningSet:
     """Gather the options of each batch of lines. References and candidates get a vocabulary of their own."""
     ids: defaultdict[str, int] = defaultdict(count(FIRST_WORD).__next__)
-    comparable = cache(frontend.comparable)
+    comparable, slots = cache(frontend.comparable), model.slots
 
     def encode(words: Iterable[str]) -> np.ndarray:
         return np.fromiter(map(ids.__getitem__, words), np.int32)
 
-    def spell(gathered: Gathered, copies: np.ndarray, unlisted: np.ndarray, found: Derivations) -> Sentences:
+    def spell(batch: Batch, copies: np.ndarray, unlisted: np.ndarray, found: Derivations) -> Sentences:
         words = np.append(target_words, unlisted)[found.output.words]
-        taken = np.flatnonzero(from_source(found, model.slots))
-        words[taken] = copies[source_places(gathered.batch, found)[taken]]
+        taken = np.flatnonzero(from_source(found, slots))
+        words[taken] = copies[source_places(batch, found)[taken]]
         return Sentences(words, found.output.offsets)
+
+    def gather(tokens: list[list[str]]) -> Gathered:
+        gathered = model.gather(frontend, tokens)
+        return gathered._replace(batch=spill.keep(gathered.batch))
 
     sentences = [[line.tokens for line in batch] for batch in batches]
     offered, items, first = np.zeros(len(model.target), bool), [], 0
-    for tokens, gathered in zip(sentences, workers.map(partial(model.gather, frontend), sentences), strict=True):
+    for tokens, gathered in zip(sentences, workers.map(gather, sentences), strict=True):
         words = gathered.batch.candidates.rules.words
         offered[words[(words >= FIRST_WORD) & (words < len(offered))]] = True
         copies = encode(map(comparable, chain.from_iterable(tokens)))
-        items.append(TuningBatch(first, gathered.batch, partial(spell, gathered, copies, encode(gathered.unlisted))))
+        items.append(
+            TuningBatch(first, gathered.batch, partial(spell, gathered.batch, copies, encode(gathered.unlisted)))
+        )
         first += len(tokens)
     target_words = np.full(len(model.target), UNKNOWN, np.int32)
     target_words[offered] = encode(

@@ -8,6 +8,7 @@ from dragoman.classes.model import cluster
 from dragoman.decode.features.class_model import ClassModel
 from dragoman.lm.automaton import WordModel
 from dragoman.lm.kneser_ney import build_model
+from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.settings import MOST_CLASSES, ClassSettings
 from dragoman.sparse.templates import SHAPE_BITS
@@ -32,9 +33,11 @@ class WordClasses(NamedTuple):
 
         Alone, each would go to the class that fits its few neighbours best, and flatter any model over classes.
         """
-        counts = np.bincount(text.words, minlength=words)
-        counted_as = np.where(counts > settings.rare, np.arange(words), UNKNOWN)
-        found = cluster(counted_as[np.append(text.words, UNKNOWN)], words, settings.count, workers)
+        counts = spill.count(text.words, words)
+        counted_as = np.where(counts > settings.rare, np.arange(words, dtype=np.int32), UNKNOWN)
+        found = cluster(
+            spill.take(counted_as, spill.join([text.words, np.array([UNKNOWN])])), words, settings.count, workers
+        )
         prefixes = np.array([int("1" + path[:SHAPE_BITS], 2) for path in found.paths], np.int32)
         return WordClasses(found.classes[counted_as], prefixes[found.classes[counted_as]], counts)
 
@@ -55,6 +58,6 @@ def build_class_model(text: Sentences, classes: np.ndarray, order: int, workers:
     word_map = classes + FIRST_WORD
     size = int(word_map.max()) + 1
     automaton = build_model(text.renumber(word_map), order, size, workers, discount=_DISCOUNT).automaton
-    counts = np.bincount(text.words, minlength=len(classes)).clip(1)
+    counts = spill.count(text.words, len(classes)).clip(1)
     emissions = np.log(counts / np.bincount(classes, counts)[classes]).astype(np.float32)
     return ClassModel(WordModel(automaton, word_map), emissions).arrays()

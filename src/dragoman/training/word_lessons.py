@@ -1,13 +1,17 @@
 """What the aligned bitext teaches about single words: their translations, and the function words around those."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from dragoman.counting.runs import Run, count_rows, merge
+from dragoman.memory import spill
 from dragoman.oov.frames import Frame
 from dragoman.oov.guess import Case, cases_of
 from dragoman.oov.pairs import WordPairs
-from dragoman.text.corpus import Sentences
+from dragoman.parallel import Workers
+from dragoman.text.corpus import Sentences, shard_rows
 from dragoman.text.links import linked_tokens
 from dragoman.text.tokenizer import JOINER
 from dragoman.training.corpus import TrainingCorpus
@@ -16,6 +20,7 @@ _FUNCTION_SHARE = 0.002  # of the target's tokens; a word at least this common m
 _RARE = 5  # occurrences; commoner words do not behave as new ones do
 _SHORTEST_PART = 3
 _NOBODY = -1
+_SHARD_WORDS = 1 << 18
 
 
 class WordLessons(NamedTuple):
@@ -26,83 +31,126 @@ class WordLessons(NamedTuple):
     frames: list[Frame]
 
 
-def study_words(corpus: TrainingCorpus, links: Sentences, rows: np.ndarray, text_rows: np.ndarray) -> WordLessons:
+class _Kinds(NamedTuple):
+    is_source_word: np.ndarray  # by source word
+    is_rare: np.ndarray
+    is_target_word: np.ndarray  # by target word
+    is_function: np.ndarray
+    frequencies: np.ndarray
+
+
+class _Heads(NamedTuple):
+    """A shard's source words that have a translation."""
+
+    rows: np.ndarray  # of the corpus
+    target: Sentences
+    owners: np.ndarray  # by target token: the place of a source word that is linked to it
+    places: np.ndarray
+    words: np.ndarray
+    heads: np.ndarray  # the place of the rarest target word that is linked to it
+
+
+def study_words(
+    corpus: TrainingCorpus, links: Sentences, rows: np.ndarray, text_rows: np.ndarray, workers: Workers
+) -> WordLessons:
     """A source word's translation is the rarest word linked to it, with a linked neighbour if that is rare too."""
-    source, target = corpus.source.sentences(rows), corpus.target.sentences(rows)
     sources, targets = corpus.source.vocabulary.spellings, corpus.target.vocabulary.spellings
-    frequencies = np.bincount(corpus.target.sentences(text_rows).words, minlength=len(targets))
+    kinds = _kinds_of_words(corpus, rows, text_rows)
+    cuts = shard_rows(corpus.source.text.sentences.lengths[rows], _SHARD_WORDS, _SHARD_WORDS)
+    shards = workers.map(lambda cut: spill.keep(_find_heads(corpus, links, kinds, rows[cut])), cuts)
+    known_pairs: set[int] = set()
+    for shard in shards:
+        known_pairs.update(np.unique(shard.words.astype(np.int64) << 32 | shard.target.words[shard.heads]).tolist())
+    runs, rare = zip(*workers.map(partial(_study, corpus, kinds, known_pairs), shards), strict=True)
+
+    found, counts = map(np.concatenate, zip(*merge(runs, workers), strict=True))
+    words, translations, seconds, is_listed, cases = found.T.astype(np.int64)
+    doubles, numbers = np.unique((translations << 32 | seconds)[seconds > 0], return_inverse=True)
+    translations[seconds > 0] = len(targets) + numbers
+    spellings = [*targets, *(f"{targets[double >> 32]} {targets[double & 0xFFFFFFFF]}" for double in doubles.tolist())]
+    votes = np.bincount(words * len(Case) + cases, counts, len(sources) * len(Case))
+    pairs = WordPairs.collect(
+        sources,
+        spellings,
+        np.stack([words, translations, counts * (1 - is_listed), is_listed], axis=1),
+        np.pad(kinds.frequencies * kinds.is_target_word, (0, len(doubles))),
+        votes.reshape(-1, len(Case)).argmax(axis=1).astype(np.uint8),
+    )
+    words, cases, *around = np.concatenate(rare, axis=1)
+    frames = [
+        (f"{targets[far]} {targets[near]}".strip(), targets[last]) for far, near, last in np.transpose(around).tolist()
+    ]
+    return WordLessons(pairs, [sources[word] for word in words.tolist()], cases.astype(np.uint8), frames)
+
+
+def _kinds_of_words(corpus: TrainingCorpus, rows: np.ndarray, text_rows: np.ndarray) -> _Kinds:
+    sources, targets = corpus.source.vocabulary.spellings, corpus.target.vocabulary.spellings
+    frequencies = spill.count(corpus.target.sentences(text_rows).words, len(targets))
     is_source_word, is_target_word = (
         np.array([word[:1].isalpha() and word[-1] != JOINER for word in side]) for side in (sources, targets)
     )
-    is_target_word &= ~_needs_clitic(target, targets)
+    is_target_word &= ~_needs_clitic(corpus.target.sentences(rows), targets)
     is_function = is_target_word & (frequencies >= max(_FUNCTION_SHARE * frequencies.sum(), 2 * _RARE))
+    is_rare = spill.count(corpus.source.sentences(rows).words, len(sources)) <= _RARE
+    return _Kinds(is_source_word, is_rare, is_target_word, is_function, frequencies)
 
+
+def _find_heads(corpus: TrainingCorpus, links: Sentences, kinds: _Kinds, rows: np.ndarray) -> _Heads:
+    source, target = corpus.source.sentences(rows), corpus.target.sentences(rows)
     places, linked = linked_tokens(links.select(rows), source, target)
-    owners = np.full(len(target.words), _NOBODY)
+    owners = np.full(len(target.words), _NOBODY, np.int32)
     owners[linked] = places
-    usable = is_source_word[source.words[places]] & is_target_word[target.words[linked]]
+    usable = kinds.is_source_word[source.words[places]] & kinds.is_target_word[target.words[linked]]
     places, linked = places[usable], linked[usable]
     firsts = np.flatnonzero(np.diff(places, prepend=-1))
-    rarest = np.minimum.reduceat(frequencies[target.words[linked]] << 32 | linked, firsts) if len(firsts) else firsts
-    places, heads = places[firsts], rarest & 0xFFFFFFFF
-    sentences = np.arange(target.size).repeat(target.lengths)
+    keys = kinds.frequencies[target.words[linked]].clip(max=2**31 - 1) << 32 | linked
+    heads = (np.minimum.reduceat(keys, firsts) if len(firsts) else firsts).astype(np.int32)
+    return _Heads(rows, target, owners, places[firsts].astype(np.int32), source.words[places[firsts]], heads)
 
-    def beside(at: np.ndarray, step: int, kinds: np.ndarray, may_be_unlinked: bool) -> np.ndarray:
+
+def _study(corpus: TrainingCorpus, kinds: _Kinds, known_pairs: set[int], shard: _Heads) -> tuple[Run, np.ndarray]:
+    """Counted rows of (word, its translation's two words, whether it is listed, its case), and the rare words.
+
+    Each of those is a column: the word, its case, the two function words before it and the one after.
+    """
+    rows, target, owners, places, words, heads = shard
+    sentences, is_rare = np.arange(target.size).repeat(target.lengths), kinds.is_rare[words]
+
+    def beside(at: np.ndarray, step: int, wanted: np.ndarray, may_be_unlinked: bool) -> np.ndarray:
         """The word `step` away if it is of the wanted kind and belongs to the same source word, or else 0."""
         other = (at + step).clip(0, len(sentences) - 1)
         belongs = (owners[other] == places) | ((owners[other] == _NOBODY) & may_be_unlinked)
         return target.words[other] * (
-            belongs & kinds[target.words[other]] & (sentences[other] == sentences[at]) & (other == at + step)
+            belongs & wanted[target.words[other]] & (sentences[other] == sentences[at]) & (other == at + step)
         )
-
-    words = source.words[places]
-    is_rare = np.bincount(source.words, minlength=len(sources))[words] <= _RARE
-    known_pairs = set(np.unique(words.astype(np.int64) << 32 | target.words[heads]).tolist())
 
     def second_word(step: int) -> np.ndarray:
         """The aligner often leaves half a compound unlinked. Take that too, if a part of the word translates it."""
-        linked, any_kind = (beside(heads, step, is_target_word & ~is_function, unlinked) for unlinked in (False, True))
+        vocabulary, is_content = corpus.source.vocabulary, kinds.is_target_word & ~kinds.is_function
+        linked, any_kind = (beside(heads, step, is_content, unlinked) for unlinked in (False, True))
         for place in np.flatnonzero((linked != any_kind) & is_rare).tolist():
-            word, other = sources[words[place]], int(any_kind[place])
+            word, other = vocabulary.spellings[words[place]], int(any_kind[place])
             cuts = range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
-            parts = (corpus.source.vocabulary.ids.get(part, 0) for cut in cuts for part in (word[:cut], word[cut:]))
+            parts = (vocabulary.ids.get(part, 0) for cut in cuts for part in (word[:cut], word[cut:]))
             linked[place] = other * any(part << 32 | other in known_pairs for part in parts)
         return linked
 
     before = second_word(-1)
     after = second_word(1) * (before == 0)
     starts, ends = heads - (before > 0), heads + (after > 0)
-    translations, is_double = target.words[heads].astype(np.int64), ends > starts
-    doubles, numbers = np.unique(
-        target.words[starts[is_double]].astype(np.int64) << 32 | target.words[ends[is_double]], return_inverse=True
+    cases, is_listed = cases_of(corpus.source.tokens(rows))[places], rows[sentences[heads]] >= corpus.pairs
+    found = [words, target.words[starts], target.words[ends] * (ends > starts), is_listed, cases]
+    nearer = beside(starts, -1, kinds.is_function, True)
+    farther, last = (
+        beside(starts, -2, kinds.is_function, True) * (nearer > 0),
+        beside(ends, 1, kinds.is_function, False),
     )
-    translations[is_double] = len(targets) + numbers
-    spellings = [*targets, *(f"{targets[double >> 32]} {targets[double & 0xFFFFFFFF]}" for double in doubles.tolist())]
-
-    cases = cases_of(corpus.source.tokens(rows))[places]
-    is_listed = rows[sentences[heads]] >= corpus.pairs
-    votes = np.bincount(words.astype(np.int64) * len(Case) + cases, minlength=len(sources) * len(Case))
-    pairs = WordPairs.collect(
-        sources,
-        spellings,
-        np.stack([words, translations, ~is_listed, is_listed], axis=1),
-        np.pad(frequencies * is_target_word, (0, len(doubles))),
-        votes.reshape(-1, len(Case)).argmax(axis=1).astype(np.uint8),
-    )
-
-    nearer = beside(starts, -1, is_function, True)
-    around = np.stack(
-        [beside(starts, -2, is_function, True) * (nearer > 0), nearer, beside(ends, 1, is_function, False)]
-    )
-    rare = is_rare & ~is_listed
-    frames = [
-        (f"{targets[far]} {targets[near]}".strip(), targets[last]) for far, near, last in around[:, rare].T.tolist()
-    ]
-    return WordLessons(pairs, [sources[word] for word in words[rare].tolist()], cases[rare], frames)
+    rare = np.stack([words, cases, farther, nearer, last])[:, is_rare & ~is_listed]
+    return spill.keep(count_rows(np.stack(found, axis=1))), rare
 
 
 def _needs_clitic(text: Sentences, spellings: list[str]) -> np.ndarray:
     """Whether each word mostly stands before an ending that was split from it, as `didn` does before `'t`."""
     is_ending = np.array([word.startswith(JOINER + "'") and word[2:].isalpha() for word in spellings])
-    followed = np.bincount(text.words[:-1][is_ending[text.words[1:]]], minlength=len(spellings))
-    return followed > np.maximum(0.9 * np.bincount(text.words, minlength=len(spellings)), _RARE)
+    followed = np.bincount(text.words[:-1][spill.take(is_ending, text.words[1:])], minlength=len(spellings))
+    return followed > np.maximum(0.9 * spill.count(text.words, len(spellings)), _RARE)

@@ -49,7 +49,7 @@ def learn_casing(
     """The arrays that `Recaser.read` reads. `words` gives the target word of each of the text's types."""
     sentences, types = forms
     initial = forms.first_words()
-    inner_counts = np.bincount(np.delete(sentences.words, initial), minlength=len(types))
+    inner_counts = forms.inner_counts()
     ranked = np.lexsort((-forms.counts(), -inner_counts, words))
     rank = np.arange(len(ranked)) - np.searchsorted(words[ranked], words[ranked])
     usual = np.zeros(target_words, np.int32)
@@ -64,9 +64,8 @@ def learn_casing(
     sizes[:FIRST_WORD] = 1
 
     unsure = ranked[(rank == 0) & (inner_counts[ranked] == 0)]
-    truecased = sentences.words.copy()
-    truecased[initial] = usual[words[truecased[initial]]]
-    numbered = Sentences(truecased + FIRST_WORD, sentences.offsets)
+    numbered = sentences.renumber(np.arange(FIRST_WORD, FIRST_WORD + len(types), dtype=np.int32))
+    numbered.words[initial] = FIRST_WORD + usual[words[sentences.words[initial]]]
     automaton = build_model(numbered, _ORDER, FIRST_WORD + len(types), workers, prune=(0, 0, 1)).automaton
     return {
         "forms": pack_strings(types),
@@ -79,7 +78,7 @@ def learn_casing(
 
 def usually_lower(text: Text, words: np.ndarray, vocabulary_size: int) -> np.ndarray:
     """For each word, whether it mostly has no capitals inside a sentence. `words` gives the word of each type."""
-    counts = np.bincount(np.delete(text.sentences.words, text.first_words()), minlength=len(text.types))
+    counts = text.inner_counts()
     votes = np.where(np.fromiter(map(str.islower, text.types), bool), counts, -counts)
     return np.bincount(words, votes, vocabulary_size) > 0
 

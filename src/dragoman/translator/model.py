@@ -12,13 +12,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from dragoman.decode.decoder import Decoder
 from dragoman.errors import InputError, ModelError
 from dragoman.formats.lines import FilePath
 from dragoman.grammar.building import TABLE_WEIGHTS
 from dragoman.oov.inflections import Inflections
 from dragoman.oov.methods import METHOD
-from dragoman.parallel import Workers
+from dragoman.parallel import Resources, Workers
+from dragoman.settings import SearchSettings
 from dragoman.sparse.templates import Templates
 from dragoman.sparse.weights import SparseWeights
 from dragoman.store.bundle import Bundle
@@ -71,6 +71,10 @@ class Model:
         self._inflections = Inflections.read(parts[INFLECTIONS], *sizes) if INFLECTIONS in parts else None
         self._syntax = Syntax.read(parts[TAGGER], self.decoder.table, len(self.target)) if TAGGER in parts else None
 
+    def __reduce__(self) -> tuple[type["Model"], tuple[object, ...]]:
+        """A cluster's worker maps the parts for itself."""
+        return Model, (self.path, self.manifest, self._parts)
+
     def translate(self, text: str, *, tokenized: bool = False, beam: int | None = None) -> Translation:
         """Translate a sentence, a paragraph or several lines. Line breaks are kept."""
         lines = text.split("\n")
@@ -82,7 +86,7 @@ class Model:
 
     def nbest(self, line: str, size: int, *, tokenized: bool = False, beam: int | None = None) -> list[Translation]:
         """Up to `size` different translations of one line, best first."""
-        return self._translate_batch(self._decoder(beam, size), self.frontend(tokenized), size, [line])[0]
+        return self._translate_batch(self._search_settings(beam, size), tokenized, size, [line])[0]
 
     def translate_lines(
         self,
@@ -92,19 +96,24 @@ class Model:
         tokenized: bool = False,
         beam: int | None = None,
         threads: int | None = None,
+        scheduler: str | None = None,
     ) -> Iterator[list[Translation]]:
         """Yield up to `nbest` translations for each line, in order, working on several threads."""
         if isinstance(lines, str):
             raise TypeError("translate_lines takes a list of lines. Use translate for one string.")
-        decoder = self._decoder(beam, nbest)
-        translate = partial(self._translate_batch, decoder, self.frontend(tokenized), nbest)
-        characters = _CHARACTERS_A_WORD * _batch_words(decoder, nbest)
-        remaining = iter(lines)
-        with Workers(threads) as workers:
+        settings, remaining = self._search_settings(beam, nbest), iter(lines)
+        self.frontend(tokenized)  # before threads race to make it
+
+        def batches() -> Iterator[list[str]]:
             while chunk := list(islice(remaining, _LINES_AT_ONCE)):
-                batches = [chunk[rows] for rows in batch_rows(list(map(len, chunk)), characters)]
-                for results in workers.stream(translate, batches):
-                    yield from results
+                cuts = batch_rows(list(map(len, chunk)), _CHARACTERS_A_WORD * _batch_words(settings, nbest))
+                yield from (chunk[rows] for rows in cuts)
+
+        with Workers(
+            threads, None if scheduler is None else Resources(scheduler=scheduler).beside(self.path)
+        ) as workers:
+            for results in workers.spread(partial(self._translate_batch, settings, tokenized, nbest), batches()):
+                yield from results
 
     def unknown_word_rate(self, lines: Iterable[str], *, tokenized: bool = False) -> float:
         """The share of words that have no rule of their own. Numbers and punctuation are not counted."""
@@ -184,22 +193,24 @@ class Model:
         compounds = Compounds.read(parts[TARGET_COMPOUNDS], styles[1]) if TARGET_COMPOUNDS in parts else None
         return RawText(self.source, self.target, styles, recaser, usually_lower, splitters, compounds)
 
-    def _decoder(self, beam: int | None, nbest: int) -> Decoder:
+    def _search_settings(self, beam: int | None, nbest: int) -> SearchSettings:
         if not 1 <= nbest <= MOST_NBEST:
             raise InputError(f"The number of translations must be from 1 to {MOST_NBEST:,}, not {nbest}.")
         settings = self.decoder.settings
         if nbest > 1:  # the margin would cut the very translations that are asked for
             settings = settings.changed(beam=max(settings.beam, nbest), margin=math.inf)
-        return replace(self.decoder, settings=settings.changed(beam=beam))
+        return settings if beam is None else settings.changed(beam=beam)
 
     def _translate_batch(
-        self, decoder: Decoder, frontend: Frontend, nbest: int, lines: Sequence[str]
+        self, settings: SearchSettings, tokenized: bool, nbest: int, lines: Sequence[str]
     ) -> list[list[Translation]]:
+        decoder = self.decoder if settings == self.decoder.settings else replace(self.decoder, settings=settings)
+        frontend = self.frontend(tokenized)
         by_line = [[tokens[piece] for piece in frontend.split(tokens)] for tokens in map(frontend.tokenize, lines)]
         sentences = [sentence for line in by_line for sentence in line]
         weights = np.array(list(self.manifest.weights.values()), np.float64)
         translated: list[list[Translation]] = []
-        most = 2 * _batch_words(decoder, nbest)  # so only a very long line is cut again
+        most = 2 * _batch_words(settings, nbest)  # so only a very long line is cut again
         for rows in shard_rows(np.array(list(map(len, sentences))), most=most, least=most):
             gathered = self.gather(frontend, sentences[rows])
             found = decoder.decode(gathered.batch, weights, nbest)
@@ -215,8 +226,8 @@ class Model:
         return results
 
 
-def _batch_words(decoder: Decoder, nbest: int) -> int:
-    return max(16, _BATCH_WORDS * 200 // max(200, decoder.settings.beam, 4 * nbest))
+def _batch_words(settings: SearchSettings, nbest: int) -> int:
+    return max(16, _BATCH_WORDS * 200 // max(200, settings.beam, 4 * nbest))
 
 
 def load(path: FilePath) -> Model:

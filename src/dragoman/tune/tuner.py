@@ -78,7 +78,7 @@ def tune_weights(
 
     def translate(searcher: Decoder, nbest: int, vectors: Iterable[np.ndarray]) -> Round:
         """Translate each batch with its own weights, and keep the candidates."""
-        found = workers.map(partial(_candidates, searcher, references, nbest), vectors, batches)
+        found = list(workers.spread(partial(_candidates, searcher, references, nbest), vectors, batches))
         unmerged.append(workers.map(Pool.join, [found[group] for group in groups]))
         return _round(unmerged[-1])
 

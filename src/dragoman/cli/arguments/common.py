@@ -2,10 +2,12 @@
 
 import argparse
 from collections.abc import Callable
+from typing import Any
 
 Parser = argparse.ArgumentParser
 AddParser = Callable[..., Parser]
 ALL = "tokenized", "threads", "encoding"
+LARGE = "memory", "scheduler"
 
 
 def command(add: AddParser, name: str, handler: str, summary: str, *shared: str, usage: str | None = None) -> Parser:
@@ -16,6 +18,11 @@ def command(add: AddParser, name: str, handler: str, summary: str, *shared: str,
         common.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
     if "threads" in shared:
         common.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
+    if "memory" in shared:
+        common.add_argument("--memory", metavar="SIZE", help="such as 4G (default: most of what there is)")
+        common.add_argument("--temporary", metavar="DIR", help="for what does not fit (default: beside the output)")
+    if "scheduler" in shared:
+        common.add_argument("--scheduler", metavar="ADDRESS", help="share the work among a Dask cluster's workers")
     if "encoding" in shared:
         common.add_argument("--encoding", default="utf-8", metavar="NAME", help="of the input (default: utf-8)")
     common.add_argument("-q", "--quiet", action="store_true", help="show no progress and no summary")
@@ -29,3 +36,8 @@ def add_bitext(parser: Parser) -> None:
 
 def add_beam(parser: Parser) -> None:
     parser.add_argument("--beam", type=int, metavar="N", help="candidates tried for each word (default: the model's)")
+
+
+def resources(options: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments that say what a job may use."""
+    return {name: value for name, value in vars(options).items() if name in ("threads", "temporary", *LARGE)}

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from dragoman.cli.arguments.common import ALL, AddParser, add_bitext, command
+from dragoman.cli.arguments.common import ALL, LARGE, AddParser, add_bitext, command
 from dragoman.settings import MOST_CLASSES, Symmetrization
 
 
@@ -22,7 +22,7 @@ def _tokenize(add: AddParser) -> None:
 
 
 def _align(add: AddParser) -> None:
-    parser = command(add, "align", "aligning:align", "link the words of a bitext", *ALL)
+    parser = command(add, "align", "aligning:align", "link the words of a bitext", *ALL, *LARGE)
     add_bitext(parser)
     stored = parser.add_mutually_exclusive_group()
     stored.add_argument("--save", metavar="DIR", help="keep what was learned")
@@ -37,7 +37,7 @@ def _lm(add: AddParser) -> None:
     add = add("lm", help=summary, description=summary).add_subparsers(metavar="COMMAND", required=True).add_parser
     output_help = "ARPA text if the name ends in .arpa, and otherwise the mapped form"
 
-    build = command(add, "build", "language_models:build", "estimate a modified Kneser-Ney model", *ALL)
+    build = command(add, "build", "language_models:build", "estimate a modified Kneser-Ney model", *ALL, *LARGE)
     build.add_argument("text", metavar="TEXT", help="one sentence a line")
     build.add_argument("-o", "--output", metavar="LM", required=True, help=output_help)
     build.add_argument("--order", type=int, default=5, metavar="N", help="1 to 9 (default: 5)")
@@ -52,9 +52,15 @@ def _lm(add: AddParser) -> None:
     score.add_argument("--no-bos", action="store_true", help="do not start lines with <s>")
     score.add_argument("--no-eos", action="store_true", help="do not score </s>")
 
-    convert = command(add, "convert", "language_models:convert", "write a model in another form", "threads", "encoding")
+    convert = command(
+        add, "convert", "language_models:convert", "write a model in another form", "threads", "memory", "encoding"
+    )
     convert.add_argument("model", metavar="LM")
     convert.add_argument("output", metavar="OTHER", help=output_help)
+    for parser in (build, convert):
+        forms = parser.add_mutually_exclusive_group()
+        for form, summary in (("compact", "round the numbers"), ("lossy", "round more, and keep only fingerprints")):
+            forms.add_argument(f"--{form}", dest="form", action="store_const", const=form, help=summary)
 
 
 def _cluster(add: AddParser) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from dragoman.cli.arguments.common import ALL, AddParser, add_bitext, command
+from dragoman.cli.arguments.common import ALL, LARGE, AddParser, add_bitext, command
 from dragoman.settings import Grammar, Preset, Technique, WordMethod
 
 
@@ -18,7 +18,7 @@ def _demo(add: AddParser) -> None:
 
 
 def _train(add: AddParser) -> None:
-    parser = command(add, "train", "training:train", "train a translator from a bitext", *ALL)
+    parser = command(add, "train", "training:train", "train a translator from a bitext", *ALL, *LARGE)
     add_bitext(parser)
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the model's folder")
     parser.add_argument("--dev", nargs=2, metavar=("SOURCE", "TARGET"), help="tuning text (default: held out)")
@@ -26,6 +26,7 @@ def _train(add: AddParser) -> None:
     parser.add_argument("--lexicon", metavar="F", help="a dictionary: source, (part of speech,) target, with tabs")
     parser.add_argument("--source-text", metavar="F", help="more text in the source language, for classes and vectors")
     parser.add_argument("--target-text", metavar="F", help="more text in the target language")
+    parser.add_argument("--language-model", action="append", default=[], metavar="LM", help="add a ready-made one")
     parser.add_argument("--alignments", metavar="F", help="use these i-j links instead of aligning")
     parser.add_argument("--grammar", choices=get_args(Grammar), help="the kind of rules (default: phrase)")
     parser.add_argument("--target-trees", metavar="F", help="for syntax: a tree a line, in Penn brackets or CoNLL-U")
@@ -42,7 +43,7 @@ def _train(add: AddParser) -> None:
 
 
 def _tune(add: AddParser) -> None:
-    parser = command(add, "tune", "training:tune", "tune a model's weights on other text", *ALL)
+    parser = command(add, "tune", "training:tune", "tune a model's weights on other text", *ALL, *LARGE)
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("source", metavar="SOURCE")
     parser.add_argument("references", metavar="REFERENCE", nargs="+")

@@ -9,7 +9,7 @@ def define(add: AddParser) -> None:
 
 
 def _translate(add: AddParser) -> None:
-    parser = command(add, "translate", "translating:translate", "translate text, line for line", *ALL)
+    parser = command(add, "translate", "translating:translate", "translate text, line for line", *ALL, "scheduler")
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="default: standard input")
     parser.add_argument("-o", "--output", metavar="F", help="default: standard output")

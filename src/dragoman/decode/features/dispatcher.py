@@ -18,6 +18,7 @@ from dragoman.decode.features import (
     agreement,
     class_model,
     distortion,
+    extra_models,
     language_model,
     operation_sequence,
     penalties,
@@ -34,15 +35,17 @@ from dragoman.sparse.templates import RuleFeatures, Templates, featurize
 from dragoman.sparse.weights import SparseWeights
 
 _BASIC = language_model, distortion, reordering, penalties
-_WEIGHTS = [feature.WEIGHTS for feature in (*_BASIC, class_model, operation_sequence, sparse, agreement)]
+_WEIGHTS = [feature.WEIGHTS for feature in (*_BASIC, class_model, operation_sequence, sparse, agreement, extra_models)]
 _FIRSTS = list(accumulate(map(len, _WEIGHTS), initial=0))
-_LANGUAGE_MODEL, _DISTORTION, _REORDERING, _PENALTIES, _CLASSES, _OPERATIONS, _SPARSE, _AGREEMENT, _TABLE = _FIRSTS
+_LANGUAGE_MODEL, _DISTORTION, _REORDERING, _PENALTIES, _CLASSES, _OPERATIONS, _SPARSE, _AGREEMENT = _FIRSTS[:-2]
+_EXTRA, _TABLE = _FIRSTS[-2:]
 ALL_WEIGHTS = {name: weight for weights in _WEIGHTS for name, weight in weights.items()}
 BASIC_WEIGHTS = {name: weight for feature in _BASIC for name, weight in feature.WEIGHTS.items()}
 CHART_WEIGHTS = language_model.WEIGHTS | penalties.WEIGHTS
 FIXED_WEIGHTS = penalties.COPY_PENALTY, agreement.NAME  # that tuning leaves alone
+_SHARED_WEIGHT = 0.7  # what the language model starts with beside others
 _LANGUAGE_MODEL_CELL, _CLASS_CELL, _OPERATION_CELLS = range(3)
-STATE_WIDTH = _OPERATION_CELLS + operation_sequence.CELLS
+_EXTRA_CELLS = _OPERATION_CELLS + operation_sequence.CELLS
 
 
 class Models(NamedTuple):
@@ -53,6 +56,7 @@ class Models(NamedTuple):
     classes: class_model.Notes
     operations: operation_sequence.Notes
     sparse: np.ndarray  # float32 (rule, column): the sums of its sparse weights
+    extra: extra_models.Notes
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Features:
     classes: class_model.ClassModel | None = None
     operations: operation_sequence.OperationModel | None = None
     sparse: tuple[Templates, SparseWeights] | None = None
+    extra: tuple[extra_models.ExtraModel, ...] = ()
 
     def starting_weights(self, structure: Structure) -> dict[str, float]:
         """Of the features in use with such rules, in the order of ALL_WEIGHTS."""
@@ -72,7 +77,9 @@ class Features:
             weights |= module.WEIGHTS if is_used else {}
         if self.operations and len(self.operations.levels) == 1:
             del weights[operation_sequence.OVER_CLASSES]
-        return weights
+        if self.extra:
+            weights[language_model.NAME] *= _SHARED_WEIGHT
+        return weights | dict(list(extra_models.WEIGHTS.items())[: len(self.extra)])
 
     def take_notes(self, words: np.ndarray, candidates: Candidates) -> tuple[Models, RuleFeatures | None]:
         """What holds for a batch under any dense weights, and its rules' sparse features. `words` are its source's."""
@@ -87,6 +94,7 @@ class Features:
             if self.operations and sourced
             else operation_sequence.NO_NOTES,
             self.sparse[1].sums(indicators) if self.sparse and indicators else sparse.NO_NOTES,
+            extra_models.take_notes(self.extra, rules),
         )
         return models, indicators
 
@@ -104,7 +112,7 @@ def estimate_rule(models: Models, weights: np.ndarray, rule: int) -> float:
         estimate += weights[_CLASSES + class_model.TRANSITIONS] * models.classes.transitions.estimates[rule]
     if len(models.operations.estimates):
         estimate += operation_sequence.estimate_rule(models.operations, weights, _OPERATIONS, rule)
-    return estimate
+    return estimate + extra_models.estimate_rule(models.extra, weights, _EXTRA, rule)
 
 
 @helper
@@ -140,6 +148,7 @@ def start(models: Models, state: np.ndarray) -> None:
         state[_CLASS_CELL] = start_state(models.classes.transitions.automaton)
     if len(models.operations.estimates):
         operation_sequence.start(models.operations, state[_OPERATION_CELLS:])
+    extra_models.start(models.extra, state[_EXTRA_CELLS:])
 
 
 @helper
@@ -158,18 +167,33 @@ def extend(models: Models, sheet: Sheet, step: Step, before: np.ndarray, after: 
         expect(transitions.automaton, after[_CLASS_CELL])
         score, digest = score + more, stir(digest, after[_CLASS_CELL])
     if len(models.operations.estimates):
-        for cell in range(_OPERATION_CELLS, STATE_WIDTH):
+        for cell in range(_OPERATION_CELLS, _EXTRA_CELLS):
             after[cell] = before[cell]
         score += operation_sequence.extend(models.operations, sheet, _OPERATIONS, step, after[_OPERATION_CELLS:])
-        for cell in range(_OPERATION_CELLS, STATE_WIDTH):
+        for cell in range(_OPERATION_CELLS, _EXTRA_CELLS):
+            digest = stir(digest, after[cell])
+    if len(models.extra.words):
+        for cell in range(_EXTRA_CELLS, len(after)):
+            after[cell] = before[cell]
+        score += extra_models.extend(models.extra, models.rules, sheet, _EXTRA, step, after[_EXTRA_CELLS:])
+        for cell in range(_EXTRA_CELLS, len(after)):
             digest = stir(digest, after[cell])
     return score, digest
+
+
+def phrase_width(models: Models) -> int:
+    """The number of cells in the phrase-based search's state rows."""
+    return _EXTRA_CELLS + extra_models.phrase_cells(models.extra)
 
 
 def chart_width(models: Models) -> int:
     """The number of cells in the chart's state rows."""
     orders = models.language_model.automaton.order, models.classes.transitions.automaton.order
-    return agreement.CELLS + sum(language_model.CHART_CELLS[order] for order in orders)
+    return (
+        agreement.CELLS
+        + sum(language_model.CHART_CELLS[order] for order in orders)
+        + extra_models.chart_cells(models.extra)
+    )
 
 
 @helper
@@ -184,4 +208,7 @@ def combine(models: Models, sheet: Sheet, joint: Joint) -> tuple[float, int]:
         more, state = language_model.combine(notes, models.rules, sheet, feature, joint, first)
         score, digest = score + more, stir(scramble(digest), state)
         first += language_model.CHART_CELLS[len(notes.automaton.levels) - 1]
+    if len(models.extra.words):
+        more, state = extra_models.combine(models.extra, models.rules, sheet, _EXTRA, joint, first)
+        score, digest = score + more, stir(scramble(digest), state)
     return score, digest

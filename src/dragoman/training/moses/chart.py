@@ -16,14 +16,13 @@ from dragoman.grammar.glue import FIRST, NEXT, WHOLE, glue_rules
 from dragoman.grammar.moses_rules import glue_scores, to_rules
 from dragoman.grammar.moses_tables import MosesTable
 from dragoman.grammar.structure import GAP
-from dragoman.lm.model import LanguageModel
 from dragoman.parallel import Workers
 from dragoman.settings import MOST_LABELS
 from dragoman.store.bundle import Arrays
 from dragoman.syntax.tagger import Tagger
 from dragoman.text.corpus import Sentences, offsets_of
 from dragoman.text.vocabulary import UNKNOWN
-from dragoman.training.moses.words import Words, table_score_names
+from dragoman.training.moses.words import LanguageModel, Words, table_score_names
 from dragoman.translator.parts import TABLE, TAGGER
 
 _MARKS = "sentence-marks"  # what Moses's penalties charge for <s>, </s> and their two rules

@@ -14,14 +14,15 @@ from dragoman.formats.lines import FilePath
 from dragoman.formats.moses_ini import MosesConfig, read_moses_ini
 from dragoman.grammar.chart_table import GLUE
 from dragoman.grammar.moses_tables import read_moses_table
-from dragoman.lm.model import load_language_model
-from dragoman.parallel import Workers
+from dragoman.lm.automaton import compile_automaton
+from dragoman.lm.building import read_ngrams
+from dragoman.parallel import Resources, Workers
 from dragoman.settings import LONGEST_JUMP, LONGEST_SPAN, MOST_OPTIONS, Grammar, SearchSettings, Settings
 from dragoman.store.bundle import FORMAT_VERSION
 from dragoman.store.folder import describe_part, digest, drafting, require_writable
 from dragoman.training.moses.chart import chart_parts
 from dragoman.training.moses.phrases import phrase_parts, reordering_columns
-from dragoman.training.moses.words import table_score_names
+from dragoman.training.moses.words import LanguageModel, table_score_names
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
 from dragoman.translator.model import Model
 from dragoman.translator.parts import TAGGER
@@ -33,8 +34,10 @@ def import_moses(ini: FilePath, *, output: FilePath, threads: int | None = None,
     require_writable(folder, TRANSLATOR)
     weights = _weights(config)
     files = {role: config.file(role) for role in moses_ini.ROLES_WITH_FILES if role in config.features}
-    words = load_language_model(files.pop(moses_ini.LANGUAGE_MODEL), threads=threads, encoding=encoding)
-    with Workers(threads) as workers:
+    with Workers(threads, Resources().beside(output)) as workers:
+        vocabulary, ngrams = read_ngrams(files.pop(moses_ini.LANGUAGE_MODEL), workers, encoding)
+        words = LanguageModel(vocabulary, compile_automaton(ngrams, workers))
+        del ngrams
         with progress.step("Reading the tables"):
             read = partial(read_moses_table, encoding=encoding, has_labels=config.is_chart)
             tables = workers.map(read, files.values(), [len(config.features[role].weights) for role in files])

@@ -10,11 +10,10 @@ from dragoman.grammar.moses_tables import MosesTable
 from dragoman.grammar.rules import ORIENTATIONS, Origin, Rules
 from dragoman.grammar.structure import Structure
 from dragoman.grammar.table import table_arrays
-from dragoman.lm.model import LanguageModel
 from dragoman.parallel import Workers
 from dragoman.store.bundle import Arrays
 from dragoman.text.vocabulary import Vocabulary
-from dragoman.training.moses.words import Words, table_score_names
+from dragoman.training.moses.words import LanguageModel, Words, table_score_names
 from dragoman.translator.parts import TABLE
 
 # Which of our six reordering columns a Moses table has, by its direction.

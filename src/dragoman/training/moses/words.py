@@ -7,11 +7,15 @@ import numpy as np
 from dragoman.decode.features import language_model, penalties
 from dragoman.grammar.rules import Rules
 from dragoman.lm.arpa_reader import encode_with_symbols
-from dragoman.lm.automaton import WordModel
-from dragoman.lm.model import LanguageModel
+from dragoman.lm.automaton import Automaton, WordModel
 from dragoman.store.bundle import Arrays, pack_strings
 from dragoman.text.vocabulary import FIRST_WORD, Vocabulary
 from dragoman.translator.parts import LANGUAGE_MODEL, WORDS
+
+
+class LanguageModel(NamedTuple):
+    vocabulary: Vocabulary
+    automaton: Automaton
 
 
 class Words(NamedTuple):

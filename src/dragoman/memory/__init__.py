@@ -1,0 +1,1 @@
+"""Keeping a job inside a memory limit. docs/scaling.md explains how."""

@@ -1,0 +1,83 @@
+"""The language models that stand beside the bitext's: one of a large target text, and ready-made ones."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman import progress
+from dragoman.errors import InputError
+from dragoman.formats.lines import FilePath
+from dragoman.lm.kneser_ney import count, estimate, new_ids
+from dragoman.lm.model import LanguageModel, open_model
+from dragoman.lm.packing import pack
+from dragoman.parallel import Workers
+from dragoman.settings import MOST_EXTRA_MODELS, Settings
+from dragoman.store.bundle import Arrays
+from dragoman.text.corpus import Sentences
+from dragoman.text.tokenizer import JOINER
+from dragoman.text.vocabulary import FIRST_WORD, UNKNOWN
+from dragoman.training.corpus import Side, TrainingCorpus
+
+# Less text makes too poor a model by itself, and joins the bitext's instead.
+_LARGE_SHARE, _LARGE_WORDS = 0.25, 5_000
+_LEAST_KNOWN = 0.5  # of the target's tokens
+
+
+class ReadyMade(NamedTuple):
+    path: Path
+    key: str
+    encoding: str
+
+    @staticmethod
+    def find(paths: Sequence[FilePath], encoding: str) -> list["ReadyMade"]:
+        if len(paths) >= MOST_EXTRA_MODELS:
+            raise InputError(f"At most {MOST_EXTRA_MODELS - 1} ready-made language models can be added.")
+        found = []
+        for path in map(Path, paths):
+            if not path.is_file():
+                raise InputError(f"There is no language model at {path}.")
+            with path.open("rb") as file:
+                found.append(ReadyMade(path, hashlib.file_digest(file, "sha256").hexdigest(), encoding))
+        return found
+
+    def arrays(self, target: Side, workers: Workers) -> Arrays:
+        model = open_model(self.path, workers, self.encoding)
+        word_map = _match_words(model, target)
+        counts = target.text.counts()
+        if (known := counts[word_map[target.words] != UNKNOWN].sum() / counts.sum()) < _LEAST_KNOWN:
+            raise InputError(
+                f"{self.path} knows only {known:.0%} of the target's words. Is it a model of that language's words?"
+            )
+        return {**model.packed.arrays(model.form), "word_map": word_map}
+
+
+def has_large_text(corpus: TrainingCorpus) -> bool:
+    offsets = corpus.target.text.sentences.offsets
+    extra = offsets[-1] - offsets[corpus.pairs + corpus.entries]
+    return bool(extra >= max(_LARGE_WORDS, _LARGE_SHARE * offsets[corpus.pairs]))
+
+
+def build_extra_model(text: Sentences, words: int, settings: Settings, workers: Workers) -> Arrays:
+    with progress.step("Building the target text's language model"):
+        ngrams, kept = estimate(count(text, settings.lm_order, workers), words, workers, settings.lm_prune)
+        return {**pack(ngrams, settings.lm_form, workers).arrays(settings.lm_form), "word_map": new_ids(kept)}
+
+
+def _match_words(model: LanguageModel, target: Side) -> np.ndarray:
+    """Our words have no capitals and stand for whole kinds of number, so each takes its likeliest match."""
+    if target.conventions is None:
+        return np.append(np.arange(FIRST_WORD), model.encode(target.vocabulary.words)).astype(np.int32)
+    size = len(model.vocabulary)
+    alone = model.score_ids(np.arange(size), np.arange(size + 1), bos=False, eos=False).tokens
+    ranked = FIRST_WORD + np.argsort(alone[FIRST_WORD:], kind="stable")
+    spellings, style = model.vocabulary.spellings, target.conventions
+    matches = {
+        style.target_word(spellings[word]).strip(JOINER): word
+        for word in ranked.tolist()
+        if spellings[word].strip(JOINER)
+    }
+    found = (matches.get(word.strip(JOINER), UNKNOWN) for word in target.vocabulary.words)
+    return np.array([*range(FIRST_WORD), *found], np.int32)
