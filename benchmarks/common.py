@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +62,12 @@ def run(command: Command, stdin: Path | None = None, stdout: Path | None = None,
         errors,
         usage.ru_utime + usage.ru_stime,
     )
+
+
+def apart(function, *arguments):
+    """Call a function in another process. A command's peak memory counts that of the process which started it."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def median_seconds(repeats: int, command: Command, stdin: Path | None = None, stdout: Path | None = None) -> float:

@@ -5,7 +5,7 @@ import re
 import statistics
 import time
 
-from common import DRAGOMAN, bitext, heading, median_seconds, parser, row, run, write_lines
+from common import DRAGOMAN, apart, bitext, heading, median_seconds, parser, row, run, write_lines
 from large_text import english, real_english
 
 import dragoman
@@ -28,7 +28,9 @@ def their_perplexity(options, model, test):
 
 
 def our_perplexity(model, test):
-    return dragoman.load_language_model(model).score(test, tokenized=True).totals.value
+    return float(
+        re.search(r"Perplexity +([\d.]+)", run([*DRAGOMAN, "lm", "score", model, test, "--tokenized"]).errors)[1]
+    )
 
 
 def building(options):
@@ -51,7 +53,7 @@ def building(options):
 
 
 def large(options):
-    tools, work, text = options.moses / "bin", options.work / "lm", english(options, LARGE)
+    tools, work, text = options.moses / "bin", options.work / "lm", apart(english, options, LARGE)
     test, build = tokenised(options, "news-deu-eng", "test"), [*DRAGOMAN, "lm", "build", text, "--tokenized"]
     heading("Program", "Seconds", "Peak, GB", "File, GB", "Perplexity")
 
@@ -95,14 +97,16 @@ def forms(options):
     run([tools / "lmplz", "-o", 5, "-S", MEMORY, "-T", work], text, work / "theirs.arpa")
     for form, arguments in KENLM_FORMS.items():
         run([tools / "build_binary", *arguments, work / "theirs.arpa", binary := work / "theirs.bin"])
-        benchmark, query = [tools / "kenlm_benchmark", "-m", binary], [tools / "query", "-v", "summary", binary]
-        run([*benchmark, "-v"], queries, work / "ids")
-        speeds = [_their_speed(options, [*benchmark, "-q", "-t", threads], work / "ids") for threads in (1, 2)]
+        benchmark, query = tools / "kenlm_benchmark", [tools / "query", "-v", "summary", binary]
+        run([benchmark, "vocab", binary], queries, work / "ids")
+        speeds = [_their_speed(options, [benchmark, "query", binary], work / "ids")]
         speeds.append(
             millions / (median_seconds(options.repeats, query, queries) - median_seconds(options.repeats, query))
         )
         perplexity = their_perplexity(options, binary, test)
-        row(f"KenLM, {form}", binary.stat().st_size / ngrams, perplexity, *(f"{one:.1f}" for one in speeds), "")
+        row(
+            f"KenLM, {form}", binary.stat().st_size / ngrams, perplexity, f"{speeds[0]:.1f}", "", f"{speeds[1]:.1f}", ""
+        )
     print(f"\n{ngrams:,} n-grams, {millions:.1f} million queries.")
 
 
@@ -118,7 +122,7 @@ def _timed(options, function, *arguments, **keywords):
 def _their_speed(options, command, ids):
     def once():
         run(command, ids, report := options.work / "lm" / "speed")
-        return 1e-6 / float(re.search(r"Seconds per query excluding load.*Wall:\s*(\S+)", report.read_text())[1])
+        return 1e-6 / float(re.search(r"CPU_per_query: (\S+)", report.read_text())[1])
 
     return statistics.median(once() for _ in range(options.repeats))
 

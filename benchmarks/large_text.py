@@ -1,5 +1,7 @@
 """Text for the benchmarks of scale: all the real English that there is, and more generated from it."""
 
+from itertools import pairwise
+
 import numpy as np
 from common import bitext, write_lines
 
@@ -84,4 +86,4 @@ def _cuts(alignment, source: Sentences, target: Sentences):
 
 def _spelled(tokens, offsets):
     tokens, offsets = tokens.tolist(), offsets.tolist()
-    return [" ".join(tokens[start:end]) for start, end in zip(offsets, offsets[1:], strict=False)]
+    return [" ".join(tokens[start:end]) for start, end in pairwise(offsets)]

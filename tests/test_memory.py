@@ -17,11 +17,13 @@ from dragoman.counting.runs import Run, merge
 from dragoman.jit import kernel
 from dragoman.lm import packed
 from dragoman.lm.kneser_ney import estimate
+from dragoman.lm.packing import _build_partition, _put_partition
 from dragoman.memory import limits, spill
 from dragoman.memory.mappings import Mapping, owner_of
 from dragoman.memory.scratch import Scratch
 from dragoman.parallel import Resources, Workers
 from dragoman.text.corpus import Sentences
+from dragoman.text.vocabulary import Vocabulary
 
 TEXT = corpus(40_000)
 needs_holes = pytest.mark.skipif(sys.platform == "win32", reason="its files would fill the disk")
@@ -162,21 +164,18 @@ def hash_of(table, context, word):
 @needs_holes
 def test_ranks_past_32_bits(tmp_path):
     """One partition is built at the far end of an order with five billion n-grams, and looked up there."""
-    from dragoman.lm.packing import _build_partition
-
     tables, words, values = packed.lay_out([2**20, 5 * 10**9], "compact")
     model = packed.Packed(tables, holes(tmp_path / "data", words, np.int64), -np.arange(values, dtype=np.float32))
-    table, first = tables[1], 2**32 + 640
+    table, first = model.layouts[1], 2**32 + 640
     hashed = hash_of(table, 3, 4)
-    partition = (hashed >> table["remainder_bits"]) // packed.GROUP_BUCKETS // table["partition"]
+    partition = (hashed >> table.remainder_bits) // packed.GROUP_BUCKETS // table.partition
     row = np.array([hashed]), np.array([77], np.uint32), np.array([0], np.uint32)
-    groups, entries, ranks = _build_partition(table, partition, first, [row])
-    model.data[table["directory"] + packed.GROUP_WORDS * table["partition"] * partition :][: len(groups)] = groups
-    model.data[table["entries"] + first * table["width"] // 64 :][: len(entries)] = entries
-    vocabulary = dragoman.lm.model.Vocabulary(["a", "b"])
+    *arrays, ranks = _build_partition(table, partition, first, [row])
+    _put_partition(model, table, partition, first, *arrays)
+    vocabulary = Vocabulary(["a", "b"])
     assert ranks.tolist() == [first]
     assert dragoman.LanguageModel(vocabulary, model, "compact").advance((3,), "b") == (
-        model.values[table["logprobs"] + 77],
+        model.values[table.logprobs + 77],
         (4,),
         2,
     )

@@ -32,6 +32,7 @@ uint64: Cast = np.uint64
 float32: Cast = np.float32
 float64: Cast = np.float64
 
+EACH_BYTE = 0x0101010101010101
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(r"\nfrom dragoman\.([\w.]+) import (\([^)]*|.*)")
 _NO_KERNELS = {"errors", "memory", "parallel", "store"}  # nor anything that a kernel reads
@@ -167,6 +168,22 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def load_bytes(typing_context: Any, array: Any, start: Any) -> Any:
+    """The eight bytes of a contiguous array from any byte on, as one little-endian number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view, (_, byte) = context.make_array(signature.args[0])(context, builder, arguments[0]), arguments
+        if context.enable_boundscheck:
+            size = builder.mul(view.nitems, view.itemsize)
+            for place in (byte, builder.add(byte, byte.type(7))):
+                cgutils.do_boundscheck(context, builder, place, size)
+        address = builder.gep(builder.bitcast(view.data, cgutils.voidptr_t), [byte])
+        return builder.load(builder.bitcast(address, byte.type.as_pointer()), align=1)
+
+    return types.int64(array, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def multiply_add(typing_context: Any, first: Any, second: Any, third: Any) -> Any:
     """`first * second + third`, wrapping at 64 bits. With Numba's own operators, overflow is undefined."""
 
@@ -174,6 +191,12 @@ def multiply_add(typing_context: Any, first: Any, second: Any, third: Any) -> An
         return builder.add(builder.mul(arguments[0], arguments[1]), arguments[2])
 
     return types.int64(types.int64, types.int64, types.int64), generate
+
+
+@helper
+def first_byte_below(eight: int, limit: int) -> int:
+    """The place of the first of eight bytes that is below `limit`, which is at most 128; or else 8."""
+    return trailing_zeros(multiply_add(EACH_BYTE, -limit, eight) & ~eight & -0x7F7F7F7F7F7F7F80) >> 3
 
 
 @helper

@@ -44,8 +44,8 @@ def read_arpa(path: FilePath, workers: Workers, encoding: str = "utf-8") -> tupl
 def encode_with_symbols(vocabulary: Vocabulary, words: list[str]) -> np.ndarray:
     """The ids of words, among which `<unk>`, `<s>` and `</s>` have their ARPA meaning."""
     ids = vocabulary.encode(words)
-    for place in np.flatnonzero(ids == UNKNOWN):
-        ids[place] = SYMBOLS.get(words[place], UNKNOWN)
+    for symbol in SYMBOLS.keys() & words:
+        ids[[word == symbol for word in words]] = SYMBOLS[symbol]
     return ids
 
 

@@ -4,43 +4,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.jit import helper, kernel, prefetch
+from dragoman.jit import helper, int64, kernel, prefetch, uint64
 from dragoman.lm.packed import (
     NO_RANK,
+    Layout,
     Packed,
     backoff_of,
-    bucket_of,
+    bucket_at,
+    confirm,
     entry_of,
-    expect_group,
     hash_of,
+    home_of,
+    layout_of,
     logprob_of,
-    scan,
+    next_tagged,
+    remainder_of,
 )
 from dragoman.text.corpus import Sentences
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
 
 _NO_WORD = -1
-_AHEAD = 12
-_BLOCK_WORDS = 1 << 11  # their working arrays stay in the processor's cache
-_QUERY = np.dtype([("hash", "i8"), ("first", "i8"), ("end", "i8"), ("context", "i8"), ("place", "i8")])
+_AHEAD = 24
+_BLOCK_WORDS = 1 << 10  # their working arrays stay in the processor's cache
 
 
 class _Block(NamedTuple):
-    """By place among some sentences and their marks."""
+    """Some sentences with their marks, and the n-grams of one order that are sought in them."""
 
-    words: np.ndarray  # int64; _NO_WORD for a start mark
-    logprobs: np.ndarray  # float32
-    places: np.ndarray  # int64: where the n-grams of the order at hand end
-    ranks: np.ndarray  # int64, beside `places`
-    queries: np.ndarray  # _QUERY
+    words: np.ndarray  # int64, by place; _NO_WORD for a start mark
+    places: np.ndarray  # int64, by n-gram: where it ends
+    ranks: np.ndarray
+    remainders: np.ndarray
+    ends: np.ndarray  # of its bucket
+    logprobs: np.ndarray  # float32, by place
 
 
 def score_words(model: Packed, sentences: Sentences, words: np.ndarray, ends: np.ndarray, *, start: bool) -> None:
     """Write the log10 probability of each word, and of each sentence's end."""
-    size = _BLOCK_WORDS + int(sentences.lengths.max(initial=0)) + 3 + 2 * _AHEAD
-    numbers = np.empty((3, size), np.int64)
-    block = _Block(numbers[0], np.empty(size, np.float32), numbers[1], numbers[2], np.zeros(size, _QUERY))
-    _score(model, sentences, start, block, words, ends)
+    size = _BLOCK_WORDS + int(sentences.lengths.max(initial=0)) + 3 + _AHEAD
+    _score(model, sentences, start, _Block(*np.zeros((5, size), np.int64), np.zeros(size, np.float32)), words, ends)  # type: ignore[call-arg]
 
 
 @kernel
@@ -52,51 +54,67 @@ def _score(
         first, size, found = last, 0, 0
         while last < len(ends) and size < _BLOCK_WORDS:
             block.words[size], block.places[found], block.ranks[found] = _NO_WORD, size, SENTENCE_START
-            size, found = size + 1, found + start
-            for position in range(offsets[last], offsets[last + 1] + 1):
-                word = sentences.words[position] if position < offsets[last + 1] else SENTENCE_END
-                block.words[size], block.logprobs[size] = word, logprob_of(model, model.tables[0], word)
-                block.places[found], block.ranks[found] = size, word
-                size, found = size + 1, found + 1
+            size, found, own = size + 1, found + start, sentences.words[offsets[last] : offsets[last + 1]]
+            for position in range(len(own) + 1):
+                word = own[position] if position < len(own) else SENTENCE_END
+                block.words[uint64(size)] = block.ranks[uint64(found)] = word
+                block.places[uint64(found)], size, found = size, size + 1, found + 1
             last += 1
-        block.words[size] = _NO_WORD
-        for order in range(1, len(model.tables)):
-            found = _lengthen(model, model.tables[order - 1], model.tables[order], block, found)
+        for order in range(1, len(model.tables) + 1):
+            table = layout_of(model.tables, order)
+            if order > 1:
+                found = _seek(model, table, block, _lengthen(table, block, found))
+            _credit(model, table, block, found)
         for sentence in range(first, last):
-            shift = 2 * (sentence - first) + 1 - offsets[first]
-            for position in range(offsets[sentence], offsets[sentence + 1]):
-                words[position] = block.logprobs[position + shift]
-            ends[sentence] = block.logprobs[offsets[sentence + 1] + shift]
+            scored = block.logprobs[offsets[sentence] - offsets[first] + 2 * (sentence - first) + 1 :]
+            written = words[offsets[sentence] : offsets[sentence + 1]]
+            for position in range(len(written)):
+                written[position] = scored[position]
+            ends[sentence] = scored[len(written)]
 
 
 @helper
-def _lengthen(model: Packed, shorter: np.void, table: np.void, block: _Block, found: int) -> int:
-    """From the n-grams `found` of one order to those of the next. Return their number."""
-    queries, count = block.queries, 0
-    for item in range(found):
-        place, context = block.places[item] + 1, block.ranks[item]
-        if block.words[place] == _NO_WORD:
-            continue
-        if item + 1 == found or block.places[item + 1] != place:  # without its suffix, no n-gram is in the model
-            block.logprobs[place] += backoff_of(model, shorter, context)
-            continue
-        query, count = queries[count], count + 1
-        query["hash"], query["context"], query["place"] = hash_of(table, context, block.words[place]), context, place
-    found = 0
-    for item in range(-2 * _AHEAD, count):
-        if item + 2 * _AHEAD < count:
-            expect_group(model, table, queries[item + 2 * _AHEAD]["hash"])
-        if 0 <= item + _AHEAD < count:
-            soon = queries[item + _AHEAD]
-            soon["first"], soon["end"] = bucket_of(model, table, soon["hash"])
-            prefetch(model.data, entry_of(table, soon["first"]) >> 6)
-            prefetch(model.data, (entry_of(table, soon["end"]) >> 6) + 1)
-        if item >= 0:
-            query = queries[item]
-            rank = scan(model, table, query["hash"], query["first"], query["end"])
-            if rank == NO_RANK:
-                block.logprobs[query["place"]] += backoff_of(model, shorter, query["context"])
-            else:
-                block.logprobs[query["place"]] = logprob_of(model, table, rank)
-                block.places[found], block.ranks[found], found = query["place"], rank, found + 1
-    return found
+def _lengthen(table: Layout, block: _Block, found: int) -> int:
+    """Join each two neighbours that were `found`: the model has no n-gram without its prefix and its suffix."""
+    count = 0
+    for item in range(1, found):
+        place = block.places[item]
+        word, follows = block.words[uint64(place)], block.places[item - 1] + 1 == place
+        block.ends[uint64(count)], block.remainders[uint64(count)] = place, block.ranks[item - 1] * table.words + word
+        count += follows & (word != _NO_WORD)
+    for item in range(count):
+        hashed = hash_of(table, 0, block.remainders[item])
+        block.places[item], block.remainders[item] = block.ends[item], remainder_of(table, hashed)
+        block.ends[item] = home_of(table, hashed)
+    return count
+
+
+@helper
+def _seek(model: Packed, table: Layout, block: _Block, count: int) -> int:
+    """Keep the n-grams that the model has. Each pass fetches what the next will read, and hardly branches."""
+    places, ranks, remainders, ends = block.places, block.ranks, block.remainders, block.ends
+    for item in range(count):
+        prefetch(model.data, ends[item + _AHEAD] >> 3)
+        ranks[item], ends[item] = bucket_at(model, table, ends[item])
+        prefetch(model.data, table.tags + (ranks[item] >> 3))
+    tagged = uint64(0)
+    for item in range(count):
+        rank, end = next_tagged(model, table, remainders[item], ranks[item], ends[item]), ends[item]
+        prefetch(model.data, entry_of(table, rank if rank < end else 0) >> 6)
+        prefetch(model.data, entry_of(table, rank + 1 if rank < end else 0) >> 6)
+        places[tagged], ranks[tagged], remainders[tagged], ends[tagged] = places[item], rank, remainders[item], end
+        tagged += uint64(rank < end)
+    found = uint64(0)
+    for item in range(tagged):
+        places[found], ranks[found] = places[item], confirm(model, table, remainders[item], ranks[item], ends[item])
+        found += uint64(ranks[found] != NO_RANK)
+    return int64(found)
+
+
+@helper
+def _credit(model: Packed, table: Layout, block: _Block, found: int) -> None:
+    """The next word pays an n-gram's backoff, unless a longer one that ends there is found later."""
+    for item in range(found - 1, -1, -1):
+        place, rank = block.places[uint64(item)], block.ranks[uint64(item)]
+        block.logprobs[uint64(place)] = logprob_of(model, table, rank)
+        block.logprobs[uint64(place + 1)] += backoff_of(model, table, rank)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import count, repeat
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,9 @@ from dragoman import progress
 from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath, Lines, read_blocks
 from dragoman.jit import float32, kernel
-from dragoman.lm.arpa_reader import SYMBOLS, encode_with_symbols, read_arpa
+from dragoman.lm.arpa_reader import SYMBOLS, read_arpa
 from dragoman.lm.batch_scoring import score_words
-from dragoman.lm.packed import NO_RANK, Packed, advance
+from dragoman.lm.packed import NO_RANK, Packed, advance, layout_of
 from dragoman.lm.packing import pack
 from dragoman.lm.scores import LineScores
 from dragoman.parallel import Resources, Workers
@@ -68,7 +68,7 @@ class LanguageModel:
 
     def encode(self, words: Iterable[str]) -> np.ndarray:
         """The ids of words, for `score_ids`. Every unknown word has the id 0."""
-        return encode_with_symbols(self.vocabulary, list(words))
+        return np.fromiter(map(self._ids.get, words, repeat(UNKNOWN)), np.int32)
 
     def score(
         self,
@@ -137,7 +137,7 @@ class LanguageModel:
 
     @cached_property
     def _ids(self) -> dict[str, int]:
-        return self.vocabulary.ids | SYMBOLS
+        return dict(zip(self._spellings, count()))
 
     @cached_property
     def _spellings(self) -> list[str]:
@@ -171,7 +171,7 @@ def _advance(
     """The length is 0 for a context that the model cannot have. Plain arrays are passed faster than a tuple of them."""
     is_sound = len(context) == len(tables) - 1
     for cell in range(len(context) if is_sound else 0):
-        is_sound &= NO_RANK <= context[cell] < tables[cell]["ranks"]
+        is_sound &= NO_RANK <= context[cell] < layout_of(tables, cell + 1).ranks
     return advance(Packed(tables, data, values), context, word) if is_sound else (float32(0), 0)
 
 

@@ -13,11 +13,14 @@ from dragoman.lm.packed import (
     GROUP_WORDS,
     RANK_BITS,
     RAW,
+    TAG_BITS,
+    Layout,
     Packed,
-    group_of,
+    entry_of,
     hash_of,
     lay_out,
     remainder_of,
+    width_of,
 )
 from dragoman.memory import spill
 from dragoman.parallel import Workers
@@ -41,31 +44,36 @@ def pack(ngrams: Ngrams, form: Form, workers: Workers) -> Packed:
 
 def _pack_order(ngrams: Ngrams, order: int, shorter: np.ndarray, model: Packed, workers: Workers) -> np.ndarray:
     """From the ranks of the order below to those of this one."""
-    table, level, first = model.tables[order - 1], ngrams.level(order), ngrams.level(order - 1).start
+    table, level, first = model.layouts[order - 1], ngrams.level(order), ngrams.level(order - 1).start
     parents, words = ngrams.parents[level], ngrams.trie.words[level]
     numbers = {"logprob": ngrams.logprobs[level], "backoff": ngrams.backoffs[level]}
-    codebooks = {name: _codebook(values, int(table[f"{name}_bits"])) for name, values in numbers.items()}
+    codebooks = {name: _codebook(values, getattr(table, f"{name}_bits")) for name, values in numbers.items()}
     for name, codebook in codebooks.items():
-        model.values[table[f"{name}s"] :][: len(codebook)] = codebook
+        model.values[getattr(table, f"{name}s") :][: len(codebook)] = codebook
 
     def rows_of(some: slice) -> Columns:
         hashes, partitions = shorter.take(parents[some] - first).astype(np.int64), np.empty(len(words[some]), np.int32)
         _hash_all(table, words[some], hashes, partitions)
         return partitions, hashes, *(_encode(numbers[name][some], codebooks[name]) for name in numbers)
 
-    partitions = int(-(-table["groups"] // table["partition"]))
+    partitions = table.partitions
     shuffle = Shuffle(rows_of, spill.pieces(len(words), size=workers.task_rows(len(words))), partitions, workers)
     firsts = 64 * (offsets_of(shuffle.sizes)[:-1] // 64 + np.arange(partitions))
     is_last = order == ngrams.order
-    rank_type = np.int32 if table["ranks"] < 2**31 else np.int64
+    rank_type = np.int32 if table.ranks < 2**31 else np.int64
     ranks, done = spill.empty(0 if is_last else len(words), rank_type), 0
     built = workers.spread(partial(_build_partition, table), range(partitions), firsts.tolist(), shuffle.received())
-    for partition, (groups, entries, own_ranks) in enumerate(built):
-        model.data[table["directory"] + GROUP_WORDS * table["partition"] * partition :][: len(groups)] = groups
-        model.data[table["entries"] + firsts[partition] * table["width"] // 64 :][: len(entries)] = entries
+    for partition, (*arrays, own_ranks) in enumerate(built):
+        _put_partition(model, table, partition, firsts[partition], *arrays)
         if not is_last:
             ranks[done : done + len(own_ranks)], done = own_ranks, done + len(own_ranks)
     return ranks if is_last else spill.fill(spill.empty(len(ranks), rank_type), shuffle.returned(ranks))
+
+
+def _put_partition(model: Packed, table: Layout, partition: int, first: int, *arrays: np.ndarray) -> None:
+    directory = table.directory + GROUP_WORDS * table.partition * partition
+    for start, array in zip((directory, table.tags + first // 8, entry_of(table, first) // 64), arrays, strict=True):
+        model.data[start : start + len(array)] = array
 
 
 def _codebook(values: np.ndarray, bits: int) -> np.ndarray:
@@ -91,22 +99,23 @@ def _encode(values: np.ndarray, codebook: np.ndarray) -> np.ndarray:
     return np.searchsorted((codebook[1:] + codebook[:-1]) / 2, values).astype(np.uint32)
 
 
-def _build_partition(table: np.void, partition: int, first: int, received: list[Columns]) -> Columns:
-    """Its groups, its entries, and the rank of each row. `first` is its lowest rank."""
+def _build_partition(table: Layout, partition: int, first: int, received: list[Columns]) -> Columns:
+    """Its groups, tags and entries, and the rank of each row. `first` is its lowest rank."""
     hashes, logprobs, backoffs = joined(received)
-    size = min(table["partition"], table["groups"] - partition * table["partition"])
+    size = min(table.partition, table.groups - partition * table.partition)
     starts, ranks = np.zeros(size * GROUP_BUCKETS + 1, np.int64), np.empty(len(hashes), np.int64)
     groups, entries = (
         np.zeros(GROUP_WORDS * size + 1, np.int64),
-        np.zeros(len(hashes) * table["width"] // 64 + 2, np.int64),
+        np.zeros(len(hashes) * width_of(table) // 64 + 2, np.int64),
     )
-    buckets = (hashes >> table["remainder_bits"]) - partition * table["partition"] * GROUP_BUCKETS
+    buckets = (hashes >> table.remainder_bits) - partition * table.partition * GROUP_BUCKETS
     np.cumsum(np.bincount(buckets, minlength=len(starts) - 1), out=starts[1:])
     if np.diff(starts[::GROUP_BUCKETS]).max() > 0xFF:  # nine standard deviations above the mean
         raise InputError("The model's n-grams hash too unevenly to be stored. Change the text or the order a little.")
     _write_groups(starts, first, groups)
-    _write_entries(table, hashes, logprobs, backoffs, buckets, starts, entries, ranks)
-    return groups[:-1], entries[: -(-len(hashes) * table["width"] // 64)], ranks + first
+    tags = np.zeros(-(-len(hashes) // 8), np.int64)
+    _write_entries(table, hashes, logprobs, backoffs, buckets, starts, tags.view(np.uint8), entries, ranks)
+    return groups[:-1], tags, entries[: -(-len(hashes) * width_of(table) // 64)], ranks + first
 
 
 @helper
@@ -118,11 +127,11 @@ def _write_bits(data: np.ndarray, start: int, value: int) -> None:
 
 
 @kernel
-def _hash_all(table: np.void, words: np.ndarray, hashes: np.ndarray, partitions: np.ndarray) -> None:
+def _hash_all(table: Layout, words: np.ndarray, hashes: np.ndarray, partitions: np.ndarray) -> None:
     """`hashes` comes with the ranks of the prefixes."""
     for row in range(len(words)):
         hashes[row] = hash_of(table, hashes[row], words[row])
-        partitions[row] = uint64(group_of(table, hashes[row])[0]) // uint64(table["partition"])
+        partitions[row] = uint64(hashes[row] >> table.remainder_bits) // uint64(GROUP_BUCKETS * table.partition)
 
 
 @kernel
@@ -136,20 +145,20 @@ def _write_groups(starts: np.ndarray, first: int, groups: np.ndarray) -> None:
 
 @kernel
 def _write_entries(
-    table: np.void,
+    table: Layout,
     hashes: np.ndarray,
     logprobs: np.ndarray,
     backoffs: np.ndarray,
     buckets: np.ndarray,
     free: np.ndarray,
+    tags: np.ndarray,
     entries: np.ndarray,
     ranks: np.ndarray,
 ) -> None:
     for row in range(len(hashes)):
         ranks[row] = free[buckets[row]]
         free[buckets[row]] += 1
-        start = ranks[row] * table["width"]
-        _write_bits(entries, start, remainder_of(table, hashes[row]))
-        _write_bits(
-            entries, start + table["kept_bits"], int64(logprobs[row]) | int64(backoffs[row]) << table["logprob_bits"]
-        )
+        start = ranks[row] * width_of(table)
+        tags[ranks[row]] = remainder_of(table, hashes[row]) & 0xFF
+        _write_bits(entries, start, remainder_of(table, hashes[row]) >> TAG_BITS)
+        _write_bits(entries, start + table.rest_bits, int64(logprobs[row]) | int64(backoffs[row]) << table.logprob_bits)

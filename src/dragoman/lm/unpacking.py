@@ -6,7 +6,18 @@ from dragoman.errors import InputError, ModelError
 from dragoman.jit import float32, kernel, multiply_add
 from dragoman.lm.automaton import FREE, KEY, LINK, VALUE, Automaton
 from dragoman.lm.ngrams import Entries, Ngrams, assemble
-from dragoman.lm.packed import FACTORS, Packed, backoff_of, bucket_of, entry_of, logprob_of, read_bits
+from dragoman.lm.packed import (
+    FACTORS,
+    TAG_BITS,
+    Packed,
+    backoff_of,
+    bucket_at,
+    entry_of,
+    home_of,
+    layout_of,
+    logprob_of,
+    read_bits,
+)
 from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.text.corpus import Sentences
@@ -20,8 +31,8 @@ def unpack(model: Packed, workers: Workers) -> Ngrams:
         raise InputError("A lossy model no longer knows its n-grams, so it cannot be converted. Build it again.")
     words, parts = model.counts[0], []
     rows = np.zeros((1, 0), np.int32)  # the words of each rank of the order below
-    for order, table in enumerate(model.tables, 1):
-        keys, values = spill.full(table["ranks"], -1, np.int64), spill.zeros((table["ranks"], 2), np.float32)
+    for order, table in enumerate(model.layouts, 1):
+        keys, values = spill.full(table.ranks, -1, np.int64), spill.zeros((table.ranks, 2), np.float32)
         _read_entries(model, order, keys, values)
         shorter, rows = rows, spill.zeros((len(keys), order), np.int32)
         for some in spill.pieces(len(keys)):
@@ -68,13 +79,14 @@ def _assembled(parts: list[Entries], vocabulary_size: int, workers: Workers) -> 
 
 @kernel
 def _read_entries(model: Packed, order: int, keys: np.ndarray, values: np.ndarray) -> None:
-    table = model.tables[order - 1]
-    mask, shift = (1 << table["key_bits"]) - 1, table["remainder_bits"]
-    for bucket in range(1 << (table["key_bits"] - shift)):
-        first, end = bucket_of(model, table, bucket << shift) if order > 1 else (0, table["ranks"])
+    table = layout_of(model.tables, order)
+    mask, shift = (1 << table.key_bits) - 1, table.remainder_bits
+    for bucket in range(1 << (table.key_bits - shift)):
+        first, end = bucket_at(model, table, home_of(table, bucket << shift)) if order > 1 else (0, table.ranks)
         for rank in range(first, end):
-            hashed = bucket << shift | read_bits(model.data, entry_of(table, rank), shift)
+            tag = read_bits(model.data, 64 * table.tags + TAG_BITS * rank, TAG_BITS)
+            hashed = bucket << shift | read_bits(model.data, entry_of(table, rank), table.rest_bits) << TAG_BITS | tag
             mixed = multiply_add(hashed, _INVERSES[1], 0) & mask
-            key = multiply_add(mixed ^ mixed >> (table["key_bits"] + 1 >> 1), _INVERSES[0], 0) & mask
+            key = multiply_add(mixed ^ mixed >> (table.key_bits + 1 >> 1), _INVERSES[0], 0) & mask
             keys[rank] = key if order > 1 else rank
             values[rank, 0], values[rank, 1] = logprob_of(model, table, rank), backoff_of(model, table, rank)

@@ -87,7 +87,9 @@ class Sentences(NamedTuple):
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """For each sentence, the sum of `values`, which has one number for each word."""
-        return np.diff(np.append(0, values.cumsum(dtype=np.result_type(values, np.int64)))[self.offsets])
+        sums, has_words = np.zeros(self.size, np.result_type(values, np.int64)), self.offsets[1:] > self.offsets[:-1]
+        sums[has_words] = np.add.reduceat(values[: self.offsets[-1]], self.offsets[:-1][has_words], dtype=sums.dtype)
+        return sums
 
     def by_row(self, function: Callable[["Sentences"], np.ndarray], dtype: type) -> np.ndarray:
         """What `function` gives for each sentence, worked out for some of them at a time."""

@@ -5,15 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.formats.scanning import LINE_FEED, is_space, to_bytes
-from dragoman.jit import helper, home_slot, kernel, stir
+from dragoman.formats.scanning import LINE_FEED, SPACE, blank, is_space, to_bytes
+from dragoman.jit import first_byte_below, helper, home_slot, int64, kernel, load_bytes, scramble, stir
 from dragoman.memory import spill
 from dragoman.text.corpus import Sentences, Text
 
-# What `str.split` splits at, besides spaces, tabs and line ends.
-_OTHER_SPACES = "\v\f\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
-    map(chr, range(0x2000, 0x200B))
-)
+# What `str.split` splits at, besides spaces, tabs and line ends: the bytes of each as one number, lowest first.
+_OTHER_SPACES = np.array([
+    int.from_bytes(space.encode(), "little")
+    for space in [*"\v\f\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000", *map(chr, range(0x2000, 0x200B))]
+])  # fmt: skip
+_NEW_TYPES = 1 << 13
+_MAY_START_SPACE = np.isin(np.arange(256), _OTHER_SPACES & 0xFF)
+
+_Progress = tuple[int, int, int]  # bytes, words and lines
 
 
 class _Types(NamedTuple):
@@ -27,10 +32,8 @@ def split_at_spaces(blocks: Iterable[str]) -> Text:
     """Number the words of blocks of whole lines. They are the words that `str.split` gives."""
 
     def with_plain_spaces(block: str) -> np.ndarray:
-        for space in _OTHER_SPACES:
-            if space in block:
-                block = block.replace(space, " ")
-        return to_bytes(block)
+        _blank_other_spaces(data := to_bytes(block))
+        return data
 
     return intern(map(with_plain_spaces, blocks))
 
@@ -41,17 +44,19 @@ def intern(blocks: Iterable[np.ndarray]) -> Text:
     type_count = 0
     parts = []
     for data in blocks:
-        most_words = len(data) // 2 + 1
-        types = _with_room(types, type_count, most_words, len(data))
-        words = np.empty(most_words, np.int32)
-        offsets = np.zeros(np.count_nonzero(data == LINE_FEED) + 1, np.int64)
-        type_count = _intern(data, types, type_count, words, offsets)
+        words = np.empty(len(data) // 2 + 1, np.int32)
+        offsets, done = np.zeros(np.count_nonzero(data == LINE_FEED) + 1, np.int64), (0, 0, 0)
+        while done[0] < len(data):
+            types = _with_room(types, type_count, len(data))
+            type_count, done = _intern(data, types, type_count, done, words, offsets)
         parts.append(spill.keep(Sentences(words[: offsets[-1]].copy(), offsets)))
     spellings = types.spellings[: types.starts[type_count]].tobytes().decode()
     return Text(Sentences.join(parts), spellings.split("\n")[:-1])
 
 
-def _with_room(types: _Types, count: int, new_types: int, new_bytes: int) -> _Types:
+def _with_room(types: _Types, count: int, new_bytes: int) -> _Types:
+    """The table grows with the types, not with the text, so that it stays in the processor's cache."""
+
     def grown(array: np.ndarray, needed: int) -> np.ndarray:
         if len(array) >= needed:
             return array
@@ -59,13 +64,31 @@ def _with_room(types: _Types, count: int, new_types: int, new_bytes: int) -> _Ty
         larger[: len(array)] = array
         return larger
 
-    needed = count + new_types
+    needed = count + _NEW_TYPES
     spellings = grown(types.spellings, types.starts[count] + new_bytes)
     slots = types.slots
-    if len(slots) <= needed + count:
-        slots = np.full(2 * (needed + count), -1, np.int32)
+    hashes = grown(types.hashes, needed)
+    if len(slots) < 2 * len(hashes):
+        slots = np.full(2 * len(hashes), -1, np.int32)
         _rehash(types.hashes[:count], slots)
-    return _Types(spellings, grown(types.starts, needed + 1), grown(types.hashes, needed), slots)
+    return _Types(
+        spellings,
+        np.resize(types.starts, len(hashes) + 1) if hashes is not types.hashes else types.starts,
+        hashes,
+        slots,
+    )
+
+
+@kernel
+def _blank_other_spaces(data: np.ndarray) -> None:
+    for start in range(len(data)):
+        if _MAY_START_SPACE[data[start]]:
+            end, code = start + 1 + (data[start] >= 0xC0) + (data[start] >= 0xE0), 0
+            for position in range(end - 1, start - 1, -1):
+                code = code << 8 | data[position]
+            for space in _OTHER_SPACES:
+                if code == space:
+                    blank(data, start, end)
 
 
 @kernel
@@ -78,27 +101,49 @@ def _rehash(hashes: np.ndarray, slots: np.ndarray) -> None:
 
 
 @helper
-def _is_spelled(types: _Types, word: int, data: np.ndarray, start: int, end: int) -> bool:
+def _word_end(data: np.ndarray, start: int) -> tuple[int, int]:
+    """Where the word from `start` ends, and a code for it. That of a word of up to seven bytes is those bytes."""
+    end, code = start, 0
+    while end + 8 <= len(data):  # eight bytes at a time, until one is a space or below that
+        eight = load_bytes(data, end)
+        length = first_byte_below(eight, SPACE + 1)
+        if length < 8 and is_space(data[end + length]):
+            return end + length, stir(code, eight & ((1 << 8 * length) - 1))
+        if length < 8:
+            break
+        end, code = end + 8, scramble(stir(code, eight))
+    rest = shift = 0
+    while not is_space(data[end]):
+        end, rest, shift = end + 1, rest | int64(data[end]) << shift, shift + 8
+        if shift == 64:
+            code, rest, shift = scramble(stir(code, rest)), 0, 0
+    return end, stir(code, rest)
+
+
+@helper
+def _is_spelled(types: _Types, word: int, code: int, data: np.ndarray, start: int, end: int) -> bool:
     first = types.starts[word]
-    if types.starts[word + 1] - first != end - start + 1:
+    if types.hashes[word] != code or types.starts[word + 1] - first != end - start + 1:
         return False
-    position = start
-    while position < end and types.spellings[first + position - start] == data[position]:
-        position += 1
-    return position == end
+    if end - start < 8:
+        return True
+    difference = load_bytes(types.spellings, first + end - start - 8) ^ load_bytes(data, end - 8)
+    for position in range(0, end - start - 8, 8):
+        difference |= load_bytes(types.spellings, first + position) ^ load_bytes(data, start + position)
+    return difference == 0
 
 
 @kernel
-def _intern(data: np.ndarray, types: _Types, type_count: int, words: np.ndarray, offsets: np.ndarray) -> int:
-    """Fill `words` and `offsets` from `data`, which ends with a line feed. Return the new number of types."""
-    word_count = line = start = code = 0
-    for end in range(len(data)):
-        if not is_space(data[end]):
-            code = stir(code, data[end])
-            continue
+def _intern(
+    data: np.ndarray, types: _Types, type_count: int, done: _Progress, words: np.ndarray, offsets: np.ndarray
+) -> tuple[int, _Progress]:
+    """Fill `words` and `offsets` from `data`, which ends with a line feed, for as long as there is room for types."""
+    start, word_count, line = done
+    while start < len(data) and type_count < len(types.hashes):
+        end, code = _word_end(data, start)
         if end > start:
             slot = home_slot(code, len(types.slots))
-            while types.slots[slot] >= 0 and not _is_spelled(types, types.slots[slot], data, start, end):
+            while types.slots[slot] >= 0 and not _is_spelled(types, types.slots[slot], code, data, start, end):
                 slot = slot + 1 if slot + 1 < len(types.slots) else 0
             if types.slots[slot] < 0:
                 first = types.starts[type_count]
@@ -114,5 +159,5 @@ def _intern(data: np.ndarray, types: _Types, type_count: int, words: np.ndarray,
         if data[end] == LINE_FEED:
             line += 1
             offsets[line] = word_count
-        start, code = end + 1, 0
-    return type_count
+        start = end + 1
+    return type_count, (start, word_count, line)

@@ -15,7 +15,7 @@ from dragoman.grammar.rules import Rules, run_end
 from dragoman.grammar.structure import count_gaps, source_index
 from dragoman.jit import float64, helper, int64, kernel, outlined, scramble, stir
 from dragoman.lm.ngrams import MAX_ORDER
-from dragoman.lm.packed import NO_PACKED, NO_RANK, Packed, advance, backoff_of, begin
+from dragoman.lm.packed import NO_PACKED, NO_RANK, Packed, advance, backoff_of, begin, layout_of
 from dragoman.settings import MOST_EXTRA_MODELS
 from dragoman.store.bundle import Bundle
 from dragoman.text.vocabulary import SENTENCE_END
@@ -126,7 +126,7 @@ def _add_hypothesis(model: Packed, context: np.ndarray, left: np.ndarray, tail: 
         left[_IS_OPEN] = False
         for cell in range(len(context)):
             if cell >= tail_left[_LENGTH] and context[cell] != NO_RANK:
-                change += backoff_of(model, model.tables[cell], context[cell])
+                change += backoff_of(model, layout_of(model.tables, cell + 1), context[cell])
             context[cell] = tail[cell]
     return change
 
