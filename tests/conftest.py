@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,14 @@ def workers():
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
     """Trained on the toy language. Tests must not change its folder."""
-    return dragoman.train(*toy.bitext(1800), output=tmp_path_factory.mktemp("toy") / "model")
+    trained = dragoman.train(*toy.bitext(1800), output=tmp_path_factory.mktemp("toy") / "model")
+    return dragoman.load(trained.path, reuse=False)  # so small a language repeats its sentences
+
+
+@pytest.fixture
+def own_model(model, tmp_path):
+    """A copy that may be changed."""
+    return dragoman.load(shutil.copytree(model.path, tmp_path / "epo-eng"))
 
 
 @pytest.fixture(scope="session")

@@ -45,7 +45,7 @@ def test_each_form_scores_the_output_as_it_does_alone(tmp_path, grammar):
     )
     for path in paths:
         path.unlink()
-    model = dragoman.load(tmp_path / "model")
+    model = dragoman.load(tmp_path / "model", reuse=False)
     for nbest in model.translate_lines([*spaced(toy.bitext(10, seed=1)[0]), "la zzz vidas"], nbest=20, tokenized=True):
         assert [found.score for found in nbest] == pytest.approx(
             sorted((found.score for found in nbest), reverse=True), abs=1e-3

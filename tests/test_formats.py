@@ -2,7 +2,8 @@ import pytest
 
 from dragoman import InputError
 from dragoman.formats import lines as lines_module
-from dragoman.formats.bitext import read_bitext, read_lexicon
+from dragoman.formats.bitext import read_bitext
+from dragoman.formats.lexicons import read_lexicon
 from dragoman.formats.lines import read_lines, writing
 
 LINES = ["één", "", "a\rb\u2028c\x85d\fe", "last"]
@@ -45,7 +46,7 @@ def test_unequal_files_are_refused(tmp_path):
 
 @pytest.mark.parametrize("lines", [["a b\tx", "", "c\t", "\tz"], ["a b ||| x", "", "c |||", "||| z"]])
 def test_one_file_with_both_sides(lines):
-    sources, targets = read_bitext(lines, None, "utf-8")
+    sources, targets, _ = read_bitext(lines, None, "utf-8", line_for_line=True)
     assert [line.strip() for line in "".join(sources).split("\n")] == ["a b", "", "c", "", ""]
     assert [line.strip() for line in "".join(targets).split("\n")] == ["x", "", "", "z", ""]
 

@@ -8,15 +8,18 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from dragoman.align.model import Alignment, align_words
     from dragoman.classes.model import ClusteredWord, cluster_words
+    from dragoman.documents.files import translate_document, translate_html
     from dragoman.errors import DragomanError, InputError, ModelError
-    from dragoman.evaluation import Evaluation, Score, evaluate, evaluate_hypotheses
+    from dragoman.evaluation.scores import Evaluation, Score, evaluate, evaluate_hypotheses
     from dragoman.lm.building import build_language_model, convert_language_model
     from dragoman.lm.model import LanguageModel, load_language_model
     from dragoman.lm.scores import LineScores, Perplexity
     from dragoman.oov.guess import Guess
     from dragoman.oov.model import WordTranslator, load_word_translator, train_word_translator
+    from dragoman.oov.review import Review
     from dragoman.oov.scoring import WordEvaluation, evaluate_words
     from dragoman.osm.readable import Operation, from_operations, to_operations
+    from dragoman.serve.running import create_app, serve_models, serve_review
     from dragoman.settings import (
         ChartSettings,
         ClassSettings,
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
         read_settings,
     )
     from dragoman.text.tokenizer import detokenize, tokenize
+    from dragoman.training.moses.exporting import export_moses
     from dragoman.training.moses.importing import import_moses
     from dragoman.training.pipeline import train
     from dragoman.training.tuning import tune_model
@@ -51,6 +55,7 @@ __all__ = [
     "Operation",
     "OperationSettings",
     "Perplexity",
+    "Review",
     "Score",
     "SearchSettings",
     "Settings",
@@ -66,20 +71,26 @@ __all__ = [
     "build_word_dataset",
     "cluster_words",
     "convert_language_model",
+    "create_app",
     "detokenize",
     "evaluate",
     "evaluate_hypotheses",
     "evaluate_words",
+    "export_moses",
     "from_operations",
     "import_moses",
     "load",
     "load_language_model",
     "load_word_translator",
     "read_settings",
+    "serve_models",
+    "serve_review",
     "to_operations",
     "tokenize",
     "train",
     "train_word_translator",
+    "translate_document",
+    "translate_html",
     "tune_model",
 ]
 
@@ -88,14 +99,17 @@ _EXPORTS = {
     "align.model": ("Alignment", "align_words"),
     "classes.model": ("ClusteredWord", "cluster_words"),
     "errors": ("DragomanError", "InputError", "ModelError"),
-    "evaluation": ("Evaluation", "Score", "evaluate", "evaluate_hypotheses"),
+    "documents.files": ("translate_document", "translate_html"),
+    "evaluation.scores": ("Evaluation", "Score", "evaluate", "evaluate_hypotheses"),
     "lm.building": ("build_language_model", "convert_language_model"),
     "lm.model": ("LanguageModel", "load_language_model"),
     "lm.scores": ("LineScores", "Perplexity"),
     "oov.guess": ("Guess",),
     "oov.model": ("WordTranslator", "load_word_translator", "train_word_translator"),
+    "oov.review": ("Review",),
     "oov.scoring": ("WordEvaluation", "evaluate_words"),
     "osm.readable": ("Operation", "from_operations", "to_operations"),
+    "serve.running": ("create_app", "serve_models", "serve_review"),
     "settings": (
         "ChartSettings",
         "ClassSettings",
@@ -107,6 +121,7 @@ _EXPORTS = {
         "read_settings",
     ),
     "text.tokenizer": ("detokenize", "tokenize"),
+    "training.moses.exporting": ("export_moses",),
     "training.moses.importing": ("import_moses",),
     "training.pipeline": ("train",),
     "training.tuning": ("tune_model",),

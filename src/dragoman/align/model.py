@@ -76,7 +76,9 @@ def align_words(
     parameters = None if model is None else _load(Path(model))
     with Workers(threads, Resources(memory, temporary, scheduler).beside(save)) as workers:
         with progress.step("Reading the text"):
-            texts = workers.map(partial(to_text, tokenized=tokenized), read_bitext(source, target, encoding))
+            texts = workers.map(
+                partial(to_text, tokenized=tokenized), read_bitext(source, target, encoding, line_for_line=True)[:2]
+            )
         for text, file in zip(texts, [source, source if target is None else target], strict=True):
             for line in np.flatnonzero(text.sentences.lengths > LONGEST_ALIGNED)[:1]:
                 raise InputError(

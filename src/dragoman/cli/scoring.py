@@ -9,7 +9,12 @@ from dragoman.cli.summaries import describe_evaluation
 
 
 def evaluate(options: Namespace) -> None:
-    common = {"lowercase": options.lowercase, "metrics": options.metrics, "encoding": options.encoding}
+    common = {
+        "lowercase": options.lowercase,
+        "metrics": options.metrics,
+        "encoding": options.encoding,
+        "report": options.report,
+    }
     if options.hypotheses is not None:
         evaluation = dragoman.evaluate_hypotheses(
             options.hypotheses, *options.files, baseline=options.baseline, **common
@@ -19,10 +24,10 @@ def evaluate(options: Namespace) -> None:
     else:
         model, source, *references = options.files
         evaluation = dragoman.evaluate(
-            dragoman.load(model),
+            dragoman.load(model, reuse=options.reuse),
             source,
             *references,
-            baseline=options.baseline and dragoman.load(options.baseline),
+            baseline=options.baseline and dragoman.load(options.baseline, reuse=options.reuse),
             tokenized=options.tokenized,
             beam=options.beam,
             threads=options.threads,

@@ -1,17 +1,28 @@
 """`dragoman tokenize`."""
 
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 
 from dragoman.formats.lines import read_blocks, split_block
 from dragoman.text.tokenizer import detokenize, tokenize_lines
 
 
 def tokenize(options: Namespace) -> None:
+    convert = _converter(options)
     for block in read_blocks(options.file, options.encoding):
-        lines = split_block(block)
-        done = (
-            [detokenize(line.split()) for line in lines]
-            if options.reverse
-            else tokenize_lines(lines, joiners=options.joiners)
-        )
-        print("\n".join(done), flush=True)
+        print("\n".join(convert(split_block(block))), flush=True)
+
+
+def _converter(options: Namespace) -> Callable[[list[str]], list[str]]:
+    if options.moses:
+        from dragoman.training.moses.exporting import moses_input, unescape
+        from dragoman.translator.model import load
+
+        if options.reverse:
+            return lambda lines: [detokenize(unescape(line).split()) for line in lines]
+        model = load(options.moses)
+        return lambda lines: [moses_input(model, line) for line in lines]
+    if options.reverse:
+        return lambda lines: [detokenize(line.split()) for line in lines]
+    return partial(tokenize_lines, joiners=options.joiners)

@@ -21,6 +21,8 @@ def train(options: Namespace) -> None:
         output=options.output,
         dev=options.dev,
         languages=options.languages and tuple(options.languages),
+        columns=options.columns,
+        more_bitexts=options.add_bitext,
         lexicon=options.lexicon,
         source_text=options.source_text,
         target_text=options.target_text,
@@ -60,6 +62,11 @@ def import_moses(options: Namespace) -> None:
         options.ini, output=options.output, threads=options.threads, encoding=options.encoding
     )
     log.info("\n%s", describe_model(model))
+
+
+def export_moses(options: Namespace) -> None:
+    ini = dragoman.export_moses(dragoman.load(options.model), options.output, threads=options.threads)
+    log.info("Run it with: moses -f %s", ini)
 
 
 def demo(options: Namespace) -> None:

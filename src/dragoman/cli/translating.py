@@ -8,10 +8,13 @@ from itertools import chain, islice
 
 import msgspec
 
+import dragoman
 from dragoman import progress
 from dragoman.cli.display import table
 from dragoman.cli.summaries import describe_model
-from dragoman.formats.lines import read_blocks, split_block, writing
+from dragoman.errors import InputError
+from dragoman.formats.lines import plain_suffix, read_blocks, split_block, writing
+from dragoman.settings import DocumentFormat, document_format
 from dragoman.translator.model import Model, load
 from dragoman.translator.result import Translation
 
@@ -19,8 +22,11 @@ _LINES_AT_ONCE = 256
 
 
 def translate(options: Namespace) -> None:
-    model = load(options.model)
+    model = load(options.model, glossary=options.glossary or (), reuse=options.reuse, encoding=options.encoding)
     to_file = options.output not in (None, "-")
+    if (format := document_format(options.file, options.format)) != "text":
+        _translate_document(model, format, to_file, options)
+        return
     with (
         writing(options.output) if to_file else nullcontext(sys.stdout.buffer) as output,
         progress.step("Translating") if to_file else nullcontext(),
@@ -29,6 +35,19 @@ def translate(options: Namespace) -> None:
             output.write(piece)
             if not to_file:
                 output.flush()
+
+
+def _translate_document(model: Model, format: DocumentFormat, to_file: bool, options: Namespace) -> None:
+    if options.json or options.nbest is not None or options.tokenized:
+        raise InputError(f"--json, --nbest and --tokenized work on lines, and this is {format}. Add --format text.")
+    if format == "docx" and not to_file and sys.stdout.isatty():
+        raise InputError("A Word document cannot be shown here. Name a file for it with -o.")
+    choices = {name: getattr(options, name) for name in ("beam", "threads", "scheduler", "encoding")}
+    with progress.step("Translating") if to_file else nullcontext():
+        data = dragoman.translate_document(
+            model, options.file, options.output if to_file else None, format=format, **choices
+        )
+    sys.stdout.buffer.write(b"" if to_file else data)
 
 
 def _translated(model: Model, options: Namespace) -> Iterator[bytes]:
@@ -63,6 +82,20 @@ def _nbest_lines(number: int, nbest: Sequence[Translation]) -> str:
         + f" ||| {translation.score:.4f}"
         for translation in nbest
     )
+
+
+def corrections(options: Namespace) -> None:
+    from dragoman.formats.exporting import encode_pairs
+
+    model = load(options.model)
+    if options.add:
+        model.correct(*options.add)
+    elif options.output in (None, "-"):
+        sys.stdout.buffer.write(encode_pairs(model.corrections(), ".tsv", None))
+    else:
+        data = encode_pairs(model.corrections(), plain_suffix(options.output), model.manifest.languages)
+        with writing(options.output) as file:
+            file.write(data)
 
 
 def info(options: Namespace) -> None:

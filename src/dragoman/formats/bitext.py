@@ -1,78 +1,74 @@
-"""Files that hold two languages: a pair on each line, a lexicon, or a source with its references."""
+"""Text in two languages: two files, one that holds both sides, or a source with its references."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
 
 from dragoman.errors import InputError
+from dragoman.formats import exchange, tables
 from dragoman.formats.blocks import Blocks
+from dragoman.formats.columns import ANY, Columns, Wanted, find_columns
+from dragoman.formats.exchange import Pair, Pairs
+from dragoman.formats.languages import Languages
 from dragoman.formats.lines import Lines, name_of, read_blocks, read_lines, require_same_length, split_block
+from dragoman.formats.tables import Table, suffix_of
 
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_HEADINGS = {"source", "target", "word", "headword", "translation", "gloss", "src", "tgt", "trg"}
+_PAIRS_AT_ONCE = 1 << 14
 
 
-def read_bitext(source: Lines, target: Lines | None, encoding: str) -> tuple[Blocks, Blocks]:
-    """Both sides, from two files or from one that holds both."""
+class Bitext(NamedTuple):
+    source: Blocks
+    target: Blocks
+    languages: Languages | None = None  # that the file names
+
+    def add(self, pairs: Iterable[Pair]) -> "Bitext":
+        remaining = iter(pairs)
+        while some := list(islice(remaining, _PAIRS_AT_ONCE)):
+            for side, lines in zip(self[:2], zip(*some, strict=True), strict=True):
+                side.extend(read_blocks(lines))
+        return self
+
+
+def read_bitext(
+    source: Lines, target: Lines | None, encoding: str, wanted: Wanted = ANY, *, line_for_line: bool = False
+) -> Bitext:
+    """From two files, or from one that holds both sides. `line_for_line`, plain text has no titles and no header."""
     if target is None:
-        return _read_pairs(source, encoding)
-    sides = Blocks(read_blocks(source, encoding)), Blocks(read_blocks(target, encoding))
-    require_same_length(source, sides[0].lines, target, sides[1].lines)
+        languages, pairs = read_pairs(source, encoding, wanted, line_for_line=line_for_line)
+        return Bitext(Blocks(), Blocks(), languages).add(pairs)
+    for file in (file for file in (source, target) if suffix_of(file) in (*exchange.READERS, ".xlsx", ".parquet")):
+        raise InputError(f"{name_of(file)} holds both languages, so give it alone.")
+    sides = Bitext(Blocks(read_blocks(source, encoding)), Blocks(read_blocks(target, encoding)))
+    require_same_length(source, sides.source.lines, target, sides.target.lines)
     return sides
 
 
-def _read_pairs(file: Lines, encoding: str) -> tuple[Blocks, Blocks]:
-    """The two sides of `source ||| target` lines, or of two columns with a tab between. Every line gives a pair."""
-    blocks, kinds = Blocks(read_blocks(file, encoding)), Counter[tuple[bool, bool]]()
-    for lines in map(split_block, blocks):
-        kinds.update(("|||" in line, "\t" in line) for line in lines if line.strip())
-    with_bars = kinds[True, False] > kinds[False, True] or not kinds[False, True] + kinds[False, False]
-    all_quoted, sides = all(map(_is_all_quoted, map(split_block, blocks))), (Blocks(), Blocks())
-    for lines in map(split_block, blocks):
-        rows = list(map(_split_at_bars, lines)) if with_bars else split_at_tabs(lines, all_quoted)
-        for number, (line, row) in enumerate(zip(lines, rows, strict=True), sides[0].lines + 1):
-            if len(row) > 2 or (len(row) == 1 and ("|||" if with_bars else "\t") not in line):
-                raise InputError(
-                    f"{name_of(file)}, line {number}: expected a source and a target with one "
-                    f"{'|||' if with_bars else 'tab or |||'} between them. Mend the line, or give two files."
-                )
-        for column, side in enumerate(sides):
-            side.extend(read_blocks([row[column] if column < len(row) else "" for row in rows]))
-    return sides
+def read_pairs(file: Lines, encoding: str, wanted: Wanted = ANY, *, line_for_line: bool = False) -> Pairs:
+    name, suffix = name_of(file), suffix_of(file)
+    if suffix in exchange.READERS:
+        return exchange.READERS[suffix](name, wanted.languages, encoding)
+    table = tables.read_table(file, encoding) if suffix in tables.READERS else _table_of_lines(file, encoding)
+    if line_for_line and suffix not in tables.READERS:
+        columns = Columns(0, 1, None, 2, None, table.rows)
+    else:
+        columns = find_columns(table, wanted)
+    return Pairs(columns.languages, columns.pairs(table))
 
 
-def read_lexicon(file: Lines, encoding: str) -> tuple[list[str], list[str], list[str]]:
-    """The source, the target and the part of speech, which may be empty, of the distinct entries."""
-    entries: dict[tuple[str, str], str] = {}
-    for source, *tag, target in read_lexicon_rows(file, encoding):
-        entries[source, target] = entries.get((source, target)) or "".join(tag)
-    return [source for source, _ in entries], [target for _, target in entries], list(entries.values())
+def _table_of_lines(file: Lines, encoding: str) -> Table:
+    """With `|||` or tabs between the cells."""
+    blocks = Blocks(read_blocks(file, encoding))
 
+    def lines() -> Iterator[str]:
+        return chain.from_iterable(map(split_block, blocks))
 
-def is_heading(cells: Sequence[str]) -> bool:
-    return len(cells) > 1 and {cells[0].lower(), cells[-1].lower()} <= _HEADINGS
-
-
-def read_lexicon_rows(file: Lines, encoding: str) -> list[list[str]]:
-    """The entries with all their columns."""
-    entries: list[list[str]] = []
-    lines = read_lines(file, encoding)
-    rows = [[" ".join(cell.split()) for cell in row] for row in split_at_tabs(lines)]
-    middles, lasts = ({row[column] for row in rows if len(row) == 3} for column in (1, 2))
-    if len(middles) > len(lasts) and len(middles) > len({row[0] for row in rows if len(row) == 3}) / 2 > 1:
-        raise InputError(
-            f"{name_of(file)}: the second of its three columns varies more than the third, so it cannot be a part of "
-            "speech. The target must come last; remove any column of notes."
+    kinds = Counter(("|||" in line, "\t" in line) for line in lines() if line.strip())
+    if kinds[True, False] > kinds[False, True] or not kinds[False, True] + kinds[False, False]:
+        return Table(
+            name_of(file), enumerate((line.split("|||") if line.strip() else [] for line in lines()), 1), unit="line"
         )
-    for number, (line, row) in enumerate(zip(lines, rows, strict=True), 1):
-        if len(row) > 3 or (row and "\t" not in line):
-            raise InputError(
-                f"{name_of(file)}, line {number}: expected source and target, or source, part of speech and target, "
-                "with tabs between them."
-            )
-        if len(row) > 1 and row[0] and (entries or not is_heading(row)):
-            entries.append(row)
-    return entries
+    return tables.tab_table(name_of(file), blocks)
 
 
 def read_with_references(
@@ -86,27 +82,3 @@ def read_with_references(
     if not lines:
         raise InputError(f"{name_of(source)} is empty.")
     return lines, translations
-
-
-def _split_at_bars(line: str) -> list[str]:
-    return line.split("|||") if line.strip() else []
-
-
-def _is_all_quoted(lines: list[str]) -> bool:
-    return all(_QUOTED.fullmatch(cell) for line in lines for cell in line.rstrip().split("\t") if cell)
-
-
-def split_at_tabs(lines: list[str], all_quoted: bool | None = None) -> list[list[str]]:
-    """Each line's cells, without empty ones at the end.
-
-    Quotes are text, unless they are a spreadsheet's: around every cell, or around a cell whose own are doubled.
-    """
-    rows = [line.rstrip().split("\t") if line.strip() else [] for line in lines]
-    all_quoted = _is_all_quoted(lines) if all_quoted is None else all_quoted
-    return [
-        [
-            cell[1:-1].replace('""', '"') if (all_quoted or '""' in cell) and _QUOTED.fullmatch(cell) else cell
-            for cell in row
-        ]
-        for row in rows
-    ]

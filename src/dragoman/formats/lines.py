@@ -40,7 +40,7 @@ def read_blocks(source: Lines, encoding: str = "utf-8") -> Iterator[str]:
         return
     unfinished: list[str] = []
     has_line_feeds = False
-    for text in _decode(source, encoding):
+    for text in decode(read_bytes(source), encoding, name_of(source)):
         lines, newline, rest = text.rpartition("\n")
         if newline:
             yield _without_marks("".join([*unfinished, lines, newline]))
@@ -74,7 +74,8 @@ def _without_marks(block: str) -> str:
     return block.removeprefix("\ufeff").replace("\n\ufeff", "\n") if "\ufeff" in block else block
 
 
-def _decode(path: FilePath, encoding: str) -> Iterator[str]:
+def decode(pieces: Iterable[bytes], encoding: str, name: str) -> Iterator[str]:
+    """The last piece must be empty."""
     try:
         "".encode(encoding)
     except LookupError:
@@ -82,7 +83,7 @@ def _decode(path: FilePath, encoding: str) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(encoding)()
     line = 1
     try:
-        for data in _decompress(path):
+        for data in pieces:
             text = decoder.decode(data, final=not data)
             if "\0" in text:  # UTF-16 without a mark is valid UTF-8, and would be read as nonsense
                 raise UnicodeDecodeError(encoding, data, max(data.find(0), 0), len(data), "NUL")
@@ -92,12 +93,12 @@ def _decode(path: FilePath, encoding: str) -> Iterator[str]:
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
         raise InputError(
-            f"{name_of(path)}, line {line}: this is not {encoding.upper()} text. "
+            f"{name}, line {line}: this is not {encoding.upper()} text. "
             "Save the file as UTF-8, or name its encoding with --encoding (such as cp1252 or utf-16)."
         ) from None
 
 
-def _decompress(path: FilePath) -> Iterator[bytes]:
+def read_bytes(path: FilePath) -> Iterator[bytes]:
     """Yield the file's bytes as they come, and an empty piece at its end."""
     try:
         with xopen(os.fspath(path), "rb", threads=0) as file:

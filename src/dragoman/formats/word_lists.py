@@ -1,8 +1,9 @@
 """Tables of single words, with tabs between their columns."""
 
 from dragoman.errors import InputError
-from dragoman.formats.bitext import is_heading, split_at_tabs
+from dragoman.formats.columns import is_heading
 from dragoman.formats.lines import Lines, name_of, read_lines
+from dragoman.formats.tables import split_at_tabs
 
 
 def read_word_table(file: Lines, encoding: str) -> list[tuple[str, str, int]]:

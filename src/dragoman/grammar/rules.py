@@ -20,6 +20,8 @@ class Origin(IntEnum):
     COPIED = 1
     GUESSED = 2
     INFLECTED = 3
+    GLOSSARY = 4
+    CORRECTED = 5
 
 
 class Rules(NamedTuple):

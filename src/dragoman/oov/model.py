@@ -9,7 +9,7 @@ import numpy as np
 
 from dragoman import __version__
 from dragoman.errors import InputError, ModelError
-from dragoman.formats.bitext import read_lexicon
+from dragoman.formats.lexicons import read_lexicon
 from dragoman.formats.lines import FilePath, Lines, name_of, read_blocks, read_lines
 from dragoman.formats.word_lists import read_answers, read_word_table
 from dragoman.oov.guess import COPY, LONGEST_WORD, Case, Guess, Method

@@ -38,7 +38,7 @@ def evaluate_words(
     answers = read_answers(test, encoding)
     guesses = translator.translate([word for word, _, _ in answers], threads=threads)
     are_right = [
-        unicodedata.normalize("NFC", found[0].text) == unicodedata.normalize("NFC", answer)
+        unicodedata.normalize("NFC", found[0].text) == unicodedata.normalize("NFC", answer.replace(" … ", " "))
         for found, (_, answer, _) in zip(guesses, answers, strict=True)
     ]
     guessed = not any(kind for _, _, kind in answers)

@@ -16,6 +16,10 @@ _CLOSER = regex.compile(
 ).fullmatch
 
 
+def is_terminal(token: str) -> bool:
+    return _TERMINAL(token) is not None
+
+
 def split_sentences(tokens: list[str], conventions: Conventions) -> list[slice]:
     cuts = [0]
     for place, token in enumerate(tokens[:-1]):

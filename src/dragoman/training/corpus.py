@@ -8,8 +8,9 @@ from itertools import chain
 import numpy as np
 
 from dragoman.errors import InputError
-from dragoman.formats.bitext import read_bitext, read_lexicon
-from dragoman.formats.lines import Lines, name_of, read_blocks
+from dragoman.formats.bitext import Bitext
+from dragoman.formats.lexicons import read_lexicon
+from dragoman.formats.lines import Lines, read_blocks
 from dragoman.parallel import Workers
 from dragoman.settings import Technique
 from dragoman.store.folder import digest
@@ -89,8 +90,7 @@ class TrainingCorpus:
 
 
 def read_corpus(
-    source: Lines,
-    target: Lines | None,
+    bitext: Bitext,
     lexicon: Lines | None,
     texts: tuple[Lines | None, Lines | None],
     tokenized: bool,
@@ -98,11 +98,10 @@ def read_corpus(
     workers: Workers,
     techniques: Collection[Technique] = (),
 ) -> TrainingCorpus:
-    sides = read_bitext(source, target, encoding)
-    pairs = sides[0].lines
+    sides, pairs = (bitext.source, bitext.target), bitext.source.lines
     if not pairs:
-        raise InputError(f"{name_of(source)} is empty, so there is nothing to train on.")
-    *entries, tags = ([], [], []) if lexicon is None else read_lexicon(lexicon, encoding)
+        raise InputError("The bitext is empty, so there is nothing to train on.")
+    *entries, tags = ([], [], []) if lexicon is None else read_lexicon(lexicon, encoding, bitext.languages)
     blocks = (
         chain(side, read_blocks(lines), read_blocks([] if text is None else text, encoding))
         for side, lines, text in zip(sides, entries, texts, strict=True)

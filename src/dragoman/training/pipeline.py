@@ -9,6 +9,8 @@ import numpy as np
 
 from dragoman import __version__, progress
 from dragoman.errors import InputError
+from dragoman.formats.bitext import read_bitext, read_pairs
+from dragoman.formats.columns import Wanted
 from dragoman.formats.lines import FilePath, Lines
 from dragoman.grammar.leave_one_out import forced_report
 from dragoman.oov.methods import require_available
@@ -28,7 +30,7 @@ from dragoman.training.tuning_stages import tune
 from dragoman.training.tuning_text import TuningText, read_tuning_text
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
 from dragoman.translator.model import Model
-from dragoman.translator.parts import TABLE
+from dragoman.translator.parts import MEMORY, TABLE
 from dragoman.tune.tuner import Tuned
 
 
@@ -39,6 +41,8 @@ def train(
     output: FilePath,
     dev: Sequence[Lines] | None = None,
     languages: tuple[str, str] | None = None,
+    columns: Sequence[str] | None = None,
+    more_bitexts: Sequence[Lines] = (),
     lexicon: Lines | None = None,
     source_text: Lines | None = None,
     target_text: Lines | None = None,
@@ -71,9 +75,12 @@ def train(
     with Workers(threads, Resources(memory, temporary, scheduler).beside(output)) as workers:
         with progress.step("Reading the text"):
             tuning_text = None if dev is None else read_tuning_text(dev[0], dev[1:], encoding)
+            bitext = read_bitext(source, target, encoding, Wanted(languages, columns))
+            languages = languages or bitext.languages
+            for file in more_bitexts:
+                bitext.add(read_pairs(file, encoding, Wanted(languages)).pairs)
             corpus = read_corpus(
-                source,
-                target,
+                bitext._replace(languages=languages),
                 lexicon,
                 (source_text, target_text),
                 tokenized,
@@ -81,6 +88,7 @@ def train(
                 workers,
                 settings.techniques(0),
             )
+            del bitext
             links = None
             if alignments is not None:
                 links = read_links(alignments, corpus.bitext(corpus.source), corpus.bitext(corpus.target), encoding)
@@ -119,6 +127,7 @@ def _run_stages(
     else:
         parts, dev = complete(stages, parts, selection.rows()), None
         tuned = Tuned(Model(stages.draft.folder, stages.manifest, parts).starting_weights, ())
+    parts = parts | {MEMORY: stages.memory(selection.translated_rows())}
     manifest = msgspec.structs.replace(
         stages.manifest,
         parts={name: describe_part(part) for name, part in parts.items()},

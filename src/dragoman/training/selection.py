@@ -1,8 +1,8 @@
 """Which rows of the corpus each stage learns from, and which are held out for tuning."""
 
 import math
-import zlib
 from enum import IntEnum
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,10 +11,10 @@ import numpy as np
 from dragoman.align.noise import find_misaligned
 from dragoman.errors import InputError
 from dragoman.settings import Settings
-from dragoman.text.corpus import Text
 from dragoman.training.corpus import TrainingCorpus
 from dragoman.training.tuning_text import TuningText
 from dragoman.translator.manifest import TrainingReport
+from dragoman.translator.memory import fingerprints
 
 _FEWEST_UNTRANSLATED_WORDS = 4  # shorter lines, such as names, are often rightly the same
 _FEWEST_HELD_OUT = 20
@@ -84,6 +84,11 @@ class Selection:
     def rows(self, hidden: np.ndarray | None = None) -> Rows:
         return Rows(self.table_rows(hidden), self.text_rows(hidden))
 
+    def translated_rows(self) -> np.ndarray:
+        """The pairs that translate each other, whether or not the table learns from them."""
+        is_kept = np.isin(self._pairs, [_Verdict.USED, _Verdict.TOO_LONG, _Verdict.IN_TUNING_TEXT])
+        return np.flatnonzero(is_kept & (self._lengths[:, : len(is_kept)].min(axis=0) > 0))
+
     def drop_misaligned(self, scores: np.ndarray) -> None:
         rows = np.flatnonzero(self._pairs == _Verdict.USED)
         self._pairs[rows[find_misaligned(scores[rows], self._lengths[:, rows].sum(axis=0))]] = _Verdict.MISALIGNED
@@ -149,7 +154,4 @@ def _block_size(lines: int) -> int:
     return max(1, min(_HELD_OUT_BLOCK, lines // 50))
 
 
-def _fingerprints(text: Text) -> np.ndarray:
-    """A 64-bit hash of each line, blind to case."""
-    folded = "\n".join(text.types).casefold().encode().split(b"\n")
-    return text.sentences.renumber(np.fromiter(map(zlib.crc32, folded), np.uint32).view(np.int32)).fingerprints()
+_fingerprints = partial(fingerprints, ignoring_case=True)

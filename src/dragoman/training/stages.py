@@ -35,12 +35,14 @@ from dragoman.training.word_classes import WordClasses, build_class_model
 from dragoman.training.word_lessons import study_words
 from dragoman.translator.casing import learn_casing, usually_lower
 from dragoman.translator.manifest import ModelManifest
+from dragoman.translator.memory import memorize
 from dragoman.translator.parts import (
     CASING,
     CLASS_MODEL,
     EXTRA_MODELS,
     INFLECTIONS,
     LANGUAGE_MODEL,
+    MEMORY,
     OPERATIONS,
     PREFIXES,
     SOURCE_COMPOUNDS,
@@ -126,6 +128,11 @@ class Stages:
             return {"links": links.words, "offsets": offsets_of(lengths), "scores": scores}
 
         return self.part(ALIGNMENT, build, rows, *(given or [self.settings.symmetrize]))
+
+    def memory(self, rows: np.ndarray) -> Bundle:
+        return self.part(
+            MEMORY, lambda: memorize(self.corpus.source.tokens(rows), self.corpus.target.tokens(rows)), rows
+        )
 
     def trees(self, source: TreeSource) -> Parts:
         agreement, words = "agreement" in self.techniques, len(self.corpus.target.vocabulary)

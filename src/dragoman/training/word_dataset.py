@@ -10,8 +10,10 @@ import numpy as np
 from dragoman.align.estimation import train
 from dragoman.align.symmetrize import symmetrize
 from dragoman.errors import InputError
-from dragoman.formats.bitext import read_lexicon_rows
+from dragoman.formats.bitext import read_bitext
+from dragoman.formats.lexicons import read_entries
 from dragoman.formats.lines import FilePath, Lines, writing
+from dragoman.oov.review import SENTENCES
 from dragoman.parallel import Workers
 from dragoman.settings import Settings
 from dragoman.text.corpus import Sentences, Text
@@ -20,7 +22,7 @@ from dragoman.text.tokenizer import bare
 from dragoman.training.corpus import Side, read_corpus
 from dragoman.training.selection import Selection
 
-_FILES = "dev.tsv.xz", "test.tsv.xz", "table.tsv.xz", "lexicon.tsv.xz", "source.txt.xz", "english.txt.xz"
+_FILES = "dev.tsv.xz", "test.tsv.xz", "table.tsv.xz", "lexicon.tsv.xz", "source.txt.xz", "english.txt.xz", SENTENCES
 _WORDS = 500  # in dev, and in test
 _SHORTEST = 3
 
@@ -52,16 +54,16 @@ def build_word_dataset(
     folder, settings = Path(output), Settings().changed(seed=seed)
     if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):  # its answers may have been corrected
         raise InputError(f"{folder} exists and is not an empty folder. Choose another output path.")
-    entries = [] if lexicon is None else read_lexicon_rows(lexicon, encoding)
+    entries = [] if lexicon is None else read_entries(lexicon, encoding)
     with Workers(threads) as workers:
-        corpus = read_corpus(source, target, None, (None, None), tokenized, encoding, workers)
+        corpus = read_corpus(read_bitext(source, target, encoding), None, (None, None), tokenized, encoding, workers)
         rows = Selection(corpus, settings, None).table_rows()
         sides = [_lowered(side, rows) for side in (corpus.source, corpus.target)]
         aligned = train(sides[0], sides[1], workers)[1]
     links = Sentences.join([symmetrize("intersection", shard) for shard in aligned.links])
     if corpus.source.conventions and corpus.target.conventions:
         styles = corpus.source.conventions, corpus.target.conventions
-        entries = [[styles[0].fold(entry[0]), *entry[1:-1], styles[1].fold(entry[-1])] for entry in entries]
+        entries = [(styles[0].fold(word), tag, styles[1].fold(translation)) for word, tag, translation in entries]
 
     places = linked_tokens(links, sides[0].sentences, sides[1].sentences)
     words = [side.sentences.words[at] for side, at in zip(sides, places, strict=True)]
@@ -81,6 +83,12 @@ def build_word_dataset(
             for s, t in zip(words[0][selected].tolist(), words[1][selected].tolist(), strict=True)
         )
 
+    def in_context(split: str, link: int) -> str:
+        line = sentences[link : link + 1]
+        positions = (str(at[link] - side.sentences.offsets[line[0]]) for side, at in zip(sides, places, strict=True))
+        texts = (" ".join(Text(side.sentences.select(line), side.types).rows()[0]) for side in sides)
+        return "\t".join([split, *positions, *texts])
+
     table = Counter(spelled(is_kept[sentences]))
     totals: tuple[Counter[str], Counter[str]] = Counter(), Counter()
     for (s, t), count in table.items():
@@ -90,9 +98,10 @@ def build_word_dataset(
         map("\t".join, spelled(chosen[0::2])),
         map("\t".join, spelled(chosen[1::2])),
         (f"{s}\t{t}\t{n}\t{n / totals[0][s]:.6g}\t{n / totals[1][t]:.6g}" for (s, t), n in sorted(table.items())),
-        map("\t".join, entries),
+        ("\t".join(filter(None, entry)) for entry in entries),
         map(" ".join, sides[0].rows()),
         map(" ".join, Text(sides[1].sentences.select(np.flatnonzero(is_kept)), sides[1].types).rows()),
+        (in_context(("dev", "test")[number % 2], link) for number, link in enumerate(chosen.tolist())),
     ]
     folder.mkdir(parents=True, exist_ok=True)
     for name, lines in zip(_FILES, contents, strict=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from dragoman.text.corpus import Sentences, set_bits, shard_rows
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.translator.frontend import Frontend, Output
 from dragoman.translator.result import Translation, UnknownWord, WordOrigin
+from dragoman.translator.terms import Term
 from dragoman.translator.unknown import Offers
 
-_ORIGINS: tuple[WordOrigin, ...] = "rule", "copied", "guessed", "inflected", "protected"  # each Origin, then one more
+# Each Origin, then one more.
+_ORIGINS: tuple[WordOrigin, ...] = "rule", "copied", "guessed", "inflected", "glossary", "corrected", "protected"
 _PROTECTED = len(Origin)
 
 
@@ -75,6 +77,12 @@ def to_translations(
     for word in np.flatnonzero(is_unlisted).tolist():
         guess = gathered.unlisted[found.output.words[word] - len(slots)]
         spelled[word] = frontend.respell(guess, source_tokens[places[word]])
+    of_terms = np.flatnonzero((found.origins == Origin.GLOSSARY) | (found.origins == Origin.CORRECTED)).tolist()
+    while of_terms:  # each term's words follow each other
+        last = of_terms[-1]
+        target = cast(Term, source_tokens[places[last]]).target
+        spelled[last + 1 - len(target) : last + 1] = target
+        del of_terms[-len(target) :]
     unknown_steps = _unknown_steps(gathered, found)
     scores = (found.features * np.array(list(weights.values()))).sum(axis=1).tolist()
 

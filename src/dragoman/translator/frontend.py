@@ -9,6 +9,7 @@ from dragoman.text.vocabulary import UNKNOWN, Vocabulary
 from dragoman.translator.result import WordOrigin
 
 FROM_SOURCE = "copied", "protected"  # the origins of words that take their text from the source
+AS_WRITTEN = *FROM_SOURCE, "glossary", "corrected"
 
 
 class Output(NamedTuple):
@@ -31,6 +32,18 @@ class Frontend:
     def tokenize_reference(self, line: str) -> list[str]:
         """A line of the target language, as the words that tuning compares."""
         return line.split()
+
+    def tokenize_term(self, text: str) -> list[str]:
+        """Target text that must come out as it is."""
+        return text.split()
+
+    def join(self, tokens: list[str]) -> tuple[str, list[str]]:
+        """The text of some target tokens, and the tokens as they are shown."""
+        return " ".join(tokens), tokens
+
+    def fold(self, token: str) -> str:
+        """What all ways to write a source token have in common."""
+        return token.casefold()
 
     def split(self, tokens: list[str]) -> list[slice]:
         return cut_to_size(tokens, 0, len(tokens))
@@ -68,7 +81,7 @@ class Frontend:
         tokens = [
             source[anchor] if origin in FROM_SOURCE else token for token, anchor, origin in zip(*output, strict=True)
         ]
-        return " ".join(tokens), tokens
+        return self.join(tokens)
 
     def display(self, token: str) -> str:
         return token

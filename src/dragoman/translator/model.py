@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from dragoman.errors import InputError, ModelError
-from dragoman.formats.lines import FilePath
+from dragoman.formats.lines import FilePath, Lines, name_of
 from dragoman.grammar.building import TABLE_WEIGHTS
 from dragoman.oov.inflections import Inflections
 from dragoman.oov.methods import METHOD
@@ -29,15 +29,19 @@ from dragoman.text.corpus import Sentences, offsets_of, shard_rows
 from dragoman.text.prefixes import Prefixes
 from dragoman.text.slots import SLOTS
 from dragoman.text.tokenizer import JOINER
-from dragoman.text.vocabulary import Vocabulary
+from dragoman.text.vocabulary import UNKNOWN, Vocabulary
 from dragoman.translator.batches import Gathered, batch_rows, to_translations
 from dragoman.translator.casing import Recaser
+from dragoman.translator.corrections import store_correction, stored_corrections
 from dragoman.translator.foreign import ForeignText
 from dragoman.translator.frontend import Frontend
 from dragoman.translator.manifest import TRANSLATOR, ModelManifest
+from dragoman.translator.memory import Memory
+from dragoman.translator.own_words import OwnWords
 from dragoman.translator.parts import (
     CASING,
     INFLECTIONS,
+    MEMORY,
     PREFIXES,
     SOURCE_COMPOUNDS,
     TAGGER,
@@ -50,6 +54,7 @@ from dragoman.translator.raw_text import RawText
 from dragoman.translator.result import Translation, join_sentences
 from dragoman.translator.syntax import Syntax
 from dragoman.translator.synthetic import add_inflections
+from dragoman.translator.terms import Term, with_terms
 from dragoman.translator.unknown import Guesser
 
 MOST_NBEST = 10_000
@@ -61,8 +66,11 @@ _LINES_AT_ONCE = 20_000
 class Model:
     """A translator. Get one from `train`, `load` or `import_moses`. Threads may share it."""
 
-    def __init__(self, path: Path, manifest: ModelManifest, parts: Mapping[str, Bundle]) -> None:
-        self.path, self.manifest, self._parts = path, manifest, parts
+    def __init__(
+        self, path: Path, manifest: ModelManifest, parts: Mapping[str, Bundle], glossary: Sequence[tuple[str, str]] = ()
+    ) -> None:
+        self.path, self.manifest, self.parts, self.glossary = path, manifest, parts, glossary
+        self._own_words: dict[bool, OwnWords] = {}
         self.source = Vocabulary(parts[WORDS].strings("source"))
         self.target = Vocabulary(parts[WORDS].strings("target"))
         sizes = len(self.source), len(self.target)
@@ -73,7 +81,7 @@ class Model:
 
     def __reduce__(self) -> tuple[type["Model"], tuple[object, ...]]:
         """A cluster's worker maps the parts for itself."""
-        return Model, (self.path, self.manifest, self._parts)
+        return Model, (self.path, self.manifest, self.parts, self.glossary)
 
     def translate(self, text: str, *, tokenized: bool = False, beam: int | None = None) -> Translation:
         """Translate a sentence, a paragraph or several lines. Line breaks are kept."""
@@ -86,7 +94,13 @@ class Model:
 
     def nbest(self, line: str, size: int, *, tokenized: bool = False, beam: int | None = None) -> list[Translation]:
         """Up to `size` different translations of one line, best first."""
-        return self._translate_batch(self._search_settings(beam, size), tokenized, size, [line])[0]
+        return self.translate_batch([line], nbest=size, tokenized=tokenized, beam=beam)[0]
+
+    def translate_batch(
+        self, lines: Sequence[str], *, nbest: int = 1, tokenized: bool = False, beam: int | None = None
+    ) -> list[list[Translation]]:
+        """Like `translate_lines`, on the calling thread."""
+        return self._translate_batch(self._search_settings(beam, nbest), tokenized, nbest, lines)
 
     def translate_lines(
         self,
@@ -102,7 +116,7 @@ class Model:
         if isinstance(lines, str):
             raise TypeError("translate_lines takes a list of lines. Use translate for one string.")
         settings, remaining = self._search_settings(beam, nbest), iter(lines)
-        self.frontend(tokenized)  # before threads race to make it
+        self._own(tokenized)  # before threads race to make it
 
         def batches() -> Iterator[list[str]]:
             while chunk := list(islice(remaining, _LINES_AT_ONCE)):
@@ -114,6 +128,13 @@ class Model:
         ) as workers:
             for results in workers.spread(partial(self._translate_batch, settings, tokenized, nbest), batches()):
                 yield from results
+
+    def correct(self, source: str, translation: str) -> None:
+        """Translate this sentence or word so from now on, in every process. An empty translation withdraws that."""
+        store_correction(self.path, source, translation)
+
+    def corrections(self) -> list[tuple[str, str]]:
+        return stored_corrections(self.path)
 
     def unknown_word_rate(self, lines: Iterable[str], *, tokenized: bool = False) -> float:
         """The share of words that have no rule of their own. Numbers and punctuation are not counted."""
@@ -133,7 +154,7 @@ class Model:
             "source_words": len(self.source.words),
             "target_words": len(self.target.words),
             "language_model_order": self.decoder.features.words.automaton.order,
-            "bytes": sum(part.size for part in self._parts.values()),
+            "bytes": sum(part.size for part in self.parts.values()),
             **described,
         }
 
@@ -141,9 +162,13 @@ class Model:
         """All the rules that the search may use on some tokenised sentences."""
         ids = np.fromiter(chain.from_iterable(map(frontend.encode, chain.from_iterable(sentences))), np.int32)
         words, copies = Sentences(ids[0::2].copy(), offsets_of(list(map(len, sentences)))), ids[1::2]
+        terms = {place: token for place, token in enumerate(chain.from_iterable(sentences)) if isinstance(token, Term)}
+        words.words[list(terms)] = UNKNOWN
         candidates, offers = self.decoder.look_up(words), None
         if self._inflections:
             candidates = add_inflections(self._inflections, words, candidates, len(self.decoder.table.score_names))
+        if terms:
+            candidates = with_terms(candidates, terms, frontend)
         if self._guesser:
             candidates, offers = self._guesser.offer(candidates, frontend, sentences, copies)
         candidates = candidates.with_copies(copies)
@@ -182,16 +207,24 @@ class Model:
     def _raw_frontend(self) -> Frontend:
         if self.manifest.conventions is None:
             return ForeignText(self.source, self.target)
-        recaser = Recaser.read(self._parts[CASING], len(self.target))
-        usually_lower = self._parts[WORDS].array("usually_lower", np.bool_, (len(self.source),))
+        recaser = Recaser.read(self.parts[CASING], len(self.target))
+        usually_lower = self.parts[WORDS].array("usually_lower", np.bool_, (len(self.source),))
         styles = self.manifest.conventions
-        parts = self._parts
+        parts = self.parts
         splitters = [Prefixes.read(parts[PREFIXES], styles[0]).split] if PREFIXES in parts else []
         splitters += (
             [Compounds.read(parts[SOURCE_COMPOUNDS], styles[0]).split_source] if SOURCE_COMPOUNDS in parts else []
         )
         compounds = Compounds.read(parts[TARGET_COMPOUNDS], styles[1]) if TARGET_COMPOUNDS in parts else None
         return RawText(self.source, self.target, styles, recaser, usually_lower, splitters, compounds)
+
+    def _own(self, tokenized: bool) -> OwnWords:
+        if tokenized not in self._own_words:
+            # The bitext's tokens are those of one frontend only.
+            recalls = MEMORY in self.parts and tokenized == (self.manifest.conventions is None)
+            memory = Memory.read(self.parts[MEMORY]) if recalls else None
+            self._own_words[tokenized] = OwnWords(self.path, self.frontend(tokenized), self.glossary, memory)
+        return self._own_words[tokenized]
 
     def _search_settings(self, beam: int | None, nbest: int) -> SearchSettings:
         if not 1 <= nbest <= MOST_NBEST:
@@ -205,9 +238,10 @@ class Model:
         self, settings: SearchSettings, tokenized: bool, nbest: int, lines: Sequence[str]
     ) -> list[list[Translation]]:
         decoder = self.decoder if settings == self.decoder.settings else replace(self.decoder, settings=settings)
-        frontend = self.frontend(tokenized)
-        by_line = [[tokens[piece] for piece in frontend.split(tokens)] for tokens in map(frontend.tokenize, lines)]
-        sentences = [sentence for line in by_line for sentence in line]
+        frontend, own_words = self.frontend(tokenized), self._own(tokenized)
+        by_line = own_words.read(lines)
+        passages = [passage for _, pieces in by_line for passage in pieces]
+        sentences = [passage.marked for passage in passages]
         weights = np.array(list(self.manifest.weights.values()), np.float64)
         translated: list[list[Translation]] = []
         most = 2 * _batch_words(settings, nbest)  # so only a very long line is cut again
@@ -218,11 +252,13 @@ class Model:
             translated += to_translations(
                 frontend, sentences[rows], gathered, found, trees, self.slots, self.manifest.weights
             )
-        results, pending = [], iter(translated)
-        for line in by_line:
-            nbests = list(islice(pending, len(line)))
+        results, pending = [], iter(own_words.apply(passages, translated, nbest))
+        for whole, pieces in by_line:
+            nbests = list(islice(pending, len(pieces)))
             separators = [frontend.separator(before[0].text, after[0].text) for before, after in pairwise(nbests)]
             results.append(join_sentences(nbests, nbest, ["", *separators]))
+            if len(pieces) > 1:
+                results[-1:] = own_words.apply([whole], results[-1:], nbest)
         return results
 
 
@@ -230,11 +266,29 @@ def _batch_words(settings: SearchSettings, nbest: int) -> int:
     return max(16, _BATCH_WORDS * 200 // max(200, settings.beam, 4 * nbest))
 
 
-def load(path: FilePath) -> Model:
-    """Open a model folder. Its arrays are mapped, checked, and never executed."""
+def load(
+    path: FilePath, *, glossary: Lines | Mapping[str, str] = (), reuse: bool = True, encoding: str = "utf-8"
+) -> Model:
+    """Open a model folder. Its arrays are mapped, checked, and never executed.
+
+    The `glossary`'s terms are always used. With `reuse`, a sentence of the bitext comes back as it stands there.
+    """
     folder = Path(path)
     manifest = read_manifest(folder, ModelManifest, TRANSLATOR)
-    model = Model(folder, manifest, {name: open_part(folder, manifest, name) for name in needed_parts(manifest)})
+    parts = {name: open_part(folder, manifest, name) for name in needed_parts(manifest) if reuse or name != MEMORY}
+    model = Model(folder, manifest, parts, _read_glossary(glossary, manifest.languages, encoding) if glossary else ())
     if list(manifest.weights) != (names := model.decoder.feature_names):
         raise ModelError(f"{folder / MANIFEST} must give these weights, in order: {', '.join(names)}.")
     return model
+
+
+def _read_glossary(
+    glossary: Lines | Mapping[str, str], languages: tuple[str, str] | None, encoding: str
+) -> list[tuple[str, str]]:
+    from dragoman.formats.lexicons import read_entries  # its libraries are slow to import
+
+    if isinstance(glossary, Mapping):
+        return [(source, target) for source, target in glossary.items() if target.strip()]
+    if not (entries := read_entries(glossary, encoding, languages)):
+        raise InputError(f"{name_of(glossary)} has no term with a translation.")
+    return [(source, target) for source, _, target in entries]

@@ -22,13 +22,19 @@ from dragoman.translator.unknown import FRAMES, GUESS_WEIGHTS, SECOND_METHOD
 WORDS, TABLE, LANGUAGE_MODEL, CASING, PREFIXES = "words", "table", "language-model", "casing", "prefixes"
 CLASS_MODEL, OPERATIONS, SPARSE, INFLECTIONS = "class-model", "operations", "sparse-weights", "inflections"
 TAGGER, SOURCE_COMPOUNDS, TARGET_COMPOUNDS = "tagger", "source-compounds", "target-compounds"
+MEMORY = "memory"
 EXTRA_MODELS = tuple(extra_models.WEIGHTS)
 _OPTIONAL = PREFIXES, SECOND_METHOD, CLASS_MODEL, OPERATIONS, SPARSE, INFLECTIONS, SOURCE_COMPOUNDS, TARGET_COMPOUNDS
 
 
 def needed_parts(manifest: ModelManifest) -> list[str]:
     """Those that translating reads. The others only spare a later training run some work."""
-    names = [WORDS, TABLE, LANGUAGE_MODEL, *(name for name in (*_OPTIONAL, *EXTRA_MODELS) if name in manifest.parts)]
+    names = [
+        WORDS,
+        TABLE,
+        LANGUAGE_MODEL,
+        *(name for name in (*_OPTIONAL, MEMORY, *EXTRA_MODELS) if name in manifest.parts),
+    ]
     names += [CASING] if manifest.conventions else []
     names += [TAGGER] if manifest.settings.grammar == "syntax" else []
     return names + ([PAIRS, METHOD, INDEXES, FRAMES] if METHOD in manifest.parts else [])

@@ -14,7 +14,7 @@ from dragoman.text.slots import is_slot, slot_of
 from dragoman.text.tokenizer import JOINER, bare, detokenize, is_number, is_unspaced, tokenize, with_joiners_of
 from dragoman.text.vocabulary import UNKNOWN, Vocabulary
 from dragoman.translator.casing import Recaser
-from dragoman.translator.frontend import FROM_SOURCE, Frontend, Output
+from dragoman.translator.frontend import AS_WRITTEN, FROM_SOURCE, Frontend, Output
 
 _REMEMBERED_TOKENS = 1 << 17
 
@@ -48,6 +48,17 @@ class RawText(Frontend):
         if self._compounds:
             tokens = [piece for token in tokens for piece in self._compounds.split(token)]
         return list(map(self._plain, tokens))
+
+    def tokenize_term(self, text: str) -> list[str]:
+        first, *others = tokens_of(text, self.target_style)
+        return [JOINER * is_unspaced(first) + first, *others]
+
+    def join(self, tokens: list[str]) -> tuple[str, list[str]]:
+        tokens = self._compounds.join(tokens) if self._compounds else tokens
+        return detokenize(tokens), [bare(token) for token in tokens]
+
+    def fold(self, token: str) -> str:
+        return self.source_style.fold(token).strip(JOINER).casefold()
 
     def split(self, tokens: list[str]) -> list[slice]:
         return split_sentences(tokens, self.source_style)
@@ -89,8 +100,7 @@ class RawText(Frontend):
             if follows and (token.startswith(JOINER) or source[anchors[place - 1]].endswith(JOINER)):
                 tokens[place - 1] = tokens[place - 1].rstrip(JOINER) + JOINER  # copied neighbours stay joined
         self._follow_source_case(source, Output(tokens, anchors, origins))
-        tokens = self._compounds.join(tokens) if self._compounds else tokens
-        return detokenize(tokens), [bare(token) for token in tokens]
+        return self.join(tokens)
 
     def display(self, token: str) -> str:
         return bare(token)
@@ -121,7 +131,7 @@ class RawText(Frontend):
         words = [token for token in source if token.lower() != token.upper() and slot_of(token) is None]
         if all(map(str.isupper, words)) and any(_is_shouted(word) and self._is_raised(word) for word in words):
             for place, origin in enumerate(origins):
-                if origin not in FROM_SOURCE:
+                if origin not in AS_WRITTEN:
                     tokens[place] = style.upper(tokens[place])
             return
         for place, token in enumerate(tokens):
@@ -129,13 +139,14 @@ class RawText(Frontend):
                 self._recaser
                 and token in self._recaser.unsure
                 and anchors[place] >= 0
+                and origins[place] not in AS_WRITTEN
                 and source[anchors[place]].islower()
             ):
                 tokens[place] = style.lower(token)
         first = next((place for place, token in enumerate(source) if token[0].isalnum()), 0)
         for raised in (place for place in range(first, len(source)) if self._is_raised(source[place])):
             linked = [
-                place for place, anchor in enumerate(anchors) if anchor == raised and origins[place] not in FROM_SOURCE
+                place for place, anchor in enumerate(anchors) if anchor == raised and origins[place] not in AS_WRITTEN
             ]
             if _is_shouted(source[raised]):
                 for place in linked:

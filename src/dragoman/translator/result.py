@@ -9,8 +9,9 @@ from typing import Literal
 from dragoman.syntax.fragments import join_trees
 
 # A word comes from a rule of the table, is an unknown word copied, is a guess at an unknown word, comes from a rule
-# in an inflection that the table lacks, or is a number, address or placeholder kept.
-WordOrigin = Literal["rule", "copied", "guessed", "inflected", "protected"]
+# in an inflection that the table lacks, or is a number, address or placeholder kept. Or it is the user's own: from
+# the glossary, from a correction, or from a sentence of the bitext.
+WordOrigin = Literal["rule", "copied", "guessed", "inflected", "protected", "glossary", "corrected", "remembered"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,5 +80,5 @@ def _concatenate(parts: Sequence[Translation], separators: Sequence[str]) -> Tra
             for part, start in zip(parts, source_starts, strict=False)
             for word in part.unknown_words
         ),
-        parts[0].tree and join_trees([part.tree or "" for part in parts]),
+        join_trees([part.tree or "" for part in parts]) if all(part.tree for part in parts) else None,
     )

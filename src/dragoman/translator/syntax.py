@@ -14,6 +14,8 @@ from dragoman.store.bundle import Bundle
 from dragoman.syntax.fragments import TOP, WORD, Tree, grow
 from dragoman.syntax.tagger import Tagger
 
+_LABELLED = Origin.RULE, Origin.INFLECTED
+
 
 class Syntax(NamedTuple):
     table: ChartTable
@@ -28,14 +30,14 @@ class Syntax(NamedTuple):
         return Syntax(table, Tagger.read(bundle, target_words, len(table.labels)))
 
     def label_outsiders(self, candidates: Candidates) -> tuple[Candidates, np.ndarray]:
-        """Repeat each copy and guess for every label that it may have. Return what each rule was made from, too."""
+        """Repeat each copy, guess and term for every label that it may have. Return each rule's original too."""
         rules = candidates.rules
-        outsiders = np.flatnonzero(np.isin(rules.origins, [Origin.COPIED, Origin.GUESSED]))
+        outsiders = np.flatnonzero(~np.isin(rules.origins, _LABELLED))
         labels, logprobs = self.tagger.label(rules.targets.select(outsiders))
         repeats = np.ones(rules.size, np.int64)
         repeats[outsiders] = labels.lengths
         rows = np.arange(rules.size).repeat(repeats)
-        rules, made = rules.select(rows), np.flatnonzero(np.isin(rules.origins[rows], [Origin.COPIED, Origin.GUESSED]))
+        rules, made = rules.select(rows), np.flatnonzero(~np.isin(rules.origins[rows], _LABELLED))
         rules.structure.labels[made, 0], rules.scores[made, self.table.score_names.index(LABEL_FIT)] = (
             labels.words,
             logprobs,

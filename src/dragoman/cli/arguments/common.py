@@ -30,12 +30,25 @@ def command(add: AddParser, name: str, handler: str, summary: str, *shared: str,
 
 
 def add_bitext(parser: Parser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="one sentence a line, or both sides with a tab or ||| between")
+    parser.add_argument(
+        "source", metavar="SOURCE", help="one sentence a line, or both sides: TMX, XLIFF, PO or a table"
+    )
     parser.add_argument("target", metavar="TARGET", nargs="?", help="the translation of each line")
 
 
-def add_beam(parser: Parser) -> None:
+def add_decoding(parser: Parser) -> None:
+    parser.add_argument(
+        "--no-reuse", dest="reuse", action="store_false", help="translate the bitext's sentences afresh"
+    )
     parser.add_argument("--beam", type=int, metavar="N", help="candidates tried for each word (default: the model's)")
+
+
+def add_glossary(parser: Parser) -> None:
+    parser.add_argument("--glossary", metavar="F", help="terms that are always used: TSV, CSV or TBX")
+
+
+def add_port(parser: Parser) -> None:
+    parser.add_argument("--port", type=int, default=5000, metavar="N", help="0 takes any free one (default: 5000)")
 
 
 def resources(options: argparse.Namespace) -> dict[str, Any]:

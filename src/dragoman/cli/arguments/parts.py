@@ -16,6 +16,7 @@ def define(add: AddParser) -> None:
 def _tokenize(add: AddParser) -> None:
     parser = command(add, "tokenize", "text:tokenize", "split text into tokens, or join them again", "encoding")
     parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="default: standard input")
+    parser.add_argument("--moses", metavar="MODEL", help="for the Moses system that was exported from this model")
     direction = parser.add_mutually_exclusive_group()
     direction.add_argument("--joiners", action="store_true", help="mark where tokens touched, so that --reverse works")
     direction.add_argument("--reverse", action="store_true", help="restore text from the output of --joiners")

@@ -1,21 +1,54 @@
 """The commands that use a model."""
 
-from dragoman.cli.arguments.common import ALL, AddParser, add_beam, command
+from typing import get_args
+
+from dragoman.cli.arguments.common import ALL, AddParser, add_decoding, add_glossary, add_port, command
+from dragoman.settings import DocumentFormat
 
 
 def define(add: AddParser) -> None:
     _translate(add)
+    _serve(add)
+    _corrections(add)
     _info(add)
 
 
 def _translate(add: AddParser) -> None:
-    parser = command(add, "translate", "translating:translate", "translate text, line for line", *ALL, "scheduler")
+    parser = command(
+        add, "translate", "translating:translate", "translate lines of text, or a document", *ALL, "scheduler"
+    )
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="default: standard input")
     parser.add_argument("-o", "--output", metavar="F", help="default: standard output")
     parser.add_argument("--nbest", type=int, metavar="N", help="list up to N translations of each line, with scores")
     parser.add_argument("--json", action="store_true", help="an object a line, with scores, links and word origins")
-    add_beam(parser)
+    parser.add_argument("--format", choices=get_args(DocumentFormat), help="default: by the file's name")
+    add_glossary(parser)
+    add_decoding(parser)
+
+
+def _serve(add: AddParser) -> None:
+    parser = command(
+        add, "serve", "serving:serve", "serve a web page, LibreTranslate's API and Apertium's", "threads", "encoding"
+    )
+    parser.add_argument("models", metavar="MODEL", nargs="+")
+    parser.add_argument("--host", default="127.0.0.1", help="any but this machine's own needs an API key")
+    add_port(parser)
+    parser.add_argument("--api-key", metavar="KEY", help="that clients must send (default: $DRAGOMAN_API_KEY)")
+    parser.add_argument(
+        "--allow-origin", action="append", default=[], metavar="URL", help="a site whose pages may call"
+    )
+    parser.add_argument("--languages", nargs=2, metavar=("SRC", "TGT"), help="codes for a model that has none")
+    add_glossary(parser)
+    add_decoding(parser)
+
+
+def _corrections(add: AddParser) -> None:
+    parser = command(add, "corrections", "translating:corrections", "export a model's corrections, or add one")
+    parser.add_argument("model", metavar="MODEL")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("-o", "--output", metavar="F", help=".tsv, .jsonl or .tmx (default: standard output)")
+    action.add_argument("--add", nargs=2, metavar=("SOURCE", "TARGET"), help="an empty TARGET withdraws one")
 
 
 def _info(add: AddParser) -> None:

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from dragoman.cli.arguments.common import ALL, AddParser, add_bitext, command
+from dragoman.cli.arguments.common import ALL, AddParser, add_bitext, add_port, command
 from dragoman.settings import NetworkSize, WordMethod
 
 
@@ -33,3 +33,8 @@ def define(add: AddParser) -> None:
     evaluate.add_argument("model", metavar="DIR")
     evaluate.add_argument("test", metavar="TEST", help="word, translation and perhaps kind, with tabs")
     evaluate.add_argument("--json", action="store_true", help="print one object")
+
+    review = command(add, "review", "serving:review", "let a speaker check a task's answers in a browser")
+    review.add_argument("dataset", metavar="DATASET", help="a folder from `oov dataset`")
+    review.add_argument("--export", action="store_true", help="write the reviewed words so far, and serve nothing")
+    add_port(review)

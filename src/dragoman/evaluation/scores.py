@@ -9,13 +9,15 @@ from sacrebleu.significance import PairedTest
 
 from dragoman import progress
 from dragoman.errors import InputError
+from dragoman.evaluation.report import Outputs, check_report_path, write_report
 from dragoman.formats.bitext import read_with_references
-from dragoman.formats.lines import Lines, read_lines, require_same_length
+from dragoman.formats.lines import FilePath, Lines, read_lines, require_same_length
 from dragoman.settings import METRICS
 from dragoman.text.tokenizer import is_unspaced
 
 if TYPE_CHECKING:
     from dragoman.translator.model import Model
+    from dragoman.translator.result import Translation
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Score:
     signature: str  # all that is needed to reproduce it
     baseline: float | None = None
     p_value: float | None = None  # of a difference this large by chance, from paired bootstrap resampling
+    interval: tuple[float, float] | None = None  # of 95% confidence; only with a baseline or a report
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ def evaluate(
     source: Lines,
     *references: Lines,
     baseline: "Model | None" = None,
+    report: FilePath | None = None,
     lowercase: bool = False,
     metrics: Sequence[str] = METRICS,
     tokenized: bool = False,
@@ -50,62 +54,80 @@ def evaluate(
     threads: int | None = None,
     encoding: str = "utf-8",
 ) -> Evaluation:
-    """Translate `source` and score the result. With a `baseline`, test whether the two models differ."""
+    """Translate `source` and score the result. With a `baseline`, test whether the two models differ.
+
+    `report` is an HTML file to write.
+    """
+    check_report_path(report)
     lines, truths = read_with_references(source, references, encoding)
 
-    def translate(translator: "Model") -> list[str]:
+    def translate(translator: "Model") -> list["Translation"]:
         texts = []
         with progress.step("Translating", len(lines)) as advance:
             for nbest in translator.translate_lines(lines, tokenized=tokenized, beam=beam, threads=threads):
-                texts.append(nbest[0].text)
+                texts.append(nbest[0])
                 advance()
         return texts
 
-    evaluation = _score(translate(model), translate(baseline) if baseline else None, truths, lowercase, metrics)
-    return replace(evaluation, unknown_word_rate=model.unknown_word_rate(lines, tokenized=tokenized))
+    found, others = translate(model), [one.text for one in translate(baseline)] if baseline else None
+    outputs = Outputs([one.text for one in found], others, truths, model, lines, found)
+    return _score(outputs, lowercase, metrics, report, model.unknown_word_rate(lines, tokenized=tokenized))
 
 
 def evaluate_hypotheses(
     hypotheses: Lines,
     *references: Lines,
     baseline: Lines | None = None,
+    report: FilePath | None = None,
     lowercase: bool = False,
     metrics: Sequence[str] = METRICS,
     encoding: str = "utf-8",
 ) -> Evaluation:
     """Score finished translations. With a `baseline` of other translations, test whether the two differ."""
+    check_report_path(report)
     lines, truths = read_with_references(hypotheses, references, encoding)
     others = None
     if baseline is not None:
         others = read_lines(baseline, encoding)
         require_same_length(hypotheses, len(lines), baseline, len(others))
-    return _score(lines, others, truths, lowercase, metrics)
+    return _score(Outputs(lines, others, truths), lowercase, metrics, report)
 
 
 def _score(
-    hypotheses: list[str],
-    baseline: list[str] | None,
-    references: list[list[str]],
-    lowercase: bool,
-    names: Sequence[str],
+    outputs: Outputs, lowercase: bool, names: Sequence[str], report: FilePath | None, unknown: float | None = None
 ) -> Evaluation:
-    metrics = _metrics(references, lowercase, names)
-    scores = {}
+    hypotheses, references = outputs.hypotheses, outputs.references
+    metrics, scores = _metrics(references, lowercase, names), {}
     with progress.step("Scoring", len(metrics)) as advance:
         for name, metric in metrics.items():
-            if baseline is None:
+            if outputs.baseline is None and report is None:
                 scores[name] = Score(metric.corpus_score(hypotheses, references).score, str(metric.get_signature()))
             else:
-                systems = [("baseline", baseline), ("system", hypotheses)]
-                signatures, results = PairedTest(systems, {name: metric}, references, test_type="bs")()
-                ((label, signature),) = signatures.items()
-                before, after = results[label]
-                # sacreBLEU counts only resamples that differ by more, so it would call two equal scores significant.
-                p_value = 1.0 if before.score == after.score else float(after.p_value)
-                scores[name] = Score(float(after.score), str(signature), float(before.score), p_value)
+                scores[name] = _resampled(name, metric, outputs)
             advance()
     reference_length = sum(len(line) for reference in references for line in reference) / len(references)
-    return Evaluation(scores, len(hypotheses), sum(map(len, hypotheses)) / max(reference_length, 1))
+    evaluation = Evaluation(scores, len(hypotheses), sum(map(len, hypotheses)) / max(reference_length, 1), unknown)
+    if report is not None:
+        write_report(report, evaluation, outputs)
+    return evaluation
+
+
+def _resampled(name: str, metric: Any, outputs: Outputs) -> Score:
+    systems = [
+        (label, lines) for label, lines in (("baseline", outputs.baseline), ("system", outputs.hypotheses)) if lines
+    ]
+    signatures, results = PairedTest(systems, {name: metric}, outputs.references, test_type="bs")()
+    ((label, signature),) = signatures.items()
+    before, after = results[label][0], results[label][-1]
+    score = Score(
+        float(after.score), str(signature), interval=(float(after.mean - after.ci), float(after.mean + after.ci))
+    )
+    if outputs.baseline is None:
+        return score
+    # sacreBLEU counts only resamples that differ by more, so it would call two equal scores significant.
+    return replace(
+        score, baseline=float(before.score), p_value=1.0 if before.score == after.score else float(after.p_value)
+    )
 
 
 def _metrics(references: list[list[str]], lowercase: bool, names: Sequence[str]) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Translates marked-up text into the same format. Only the words change."""

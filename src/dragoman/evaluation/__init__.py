@@ -1,0 +1,1 @@
+"""Scores of translations, and reports on them."""

@@ -1,0 +1,156 @@
+"""The files in which translators exchange pairs of texts: TMX, TBX, XLIFF and PO.
+
+A unit that cannot be used gives a pair with an empty side, so that it is counted.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import polib
+
+from dragoman.errors import InputError
+from dragoman.formats.containers import XML_LANG, Element, stream_xml, tag_of
+from dragoman.formats.languages import Languages, base, choose_pair, standard
+from dragoman.formats.lines import read_blocks
+
+Pair = tuple[str, str]
+_CODES = {"bpt", "ept", "it", "ut", "bx", "ex", "sc", "ec"}  # they hold the original's markup, and no text
+_OBJECTS = {"ph", "x"}  # likewise, and they stand between words
+UNFINISHED = {"new", "needs-translation"}
+
+
+class Pairs(NamedTuple):
+    languages: Languages | None
+    pairs: Iterator[Pair]
+
+
+def plain_text(element: Element | None) -> str:
+    if element is None:
+        return ""
+    inner = (
+        (" " if tag in _OBJECTS else "" if tag in _CODES or not tag else plain_text(child)) + (child.tail or "")
+        for child, tag in zip(element, map(tag_of, element), strict=True)
+    )
+    return "".join([element.text or "", *inner])
+
+
+def read_tmx(path: str, wanted: Languages | None, encoding: str) -> Pairs:
+    source, present = None, dict[str, None]()
+    for element in stream_xml(path, "header", "tu"):
+        source = source or element.get("srclang")
+        present |= dict.fromkeys(filter(None, map(_language, element.iterfind("{*}tuv"))))
+    codes = choose_pair(path, present, wanted, source)
+
+    def pair(unit: Element) -> Pair:
+        texts = _by_language(unit.iterfind("{*}tuv"), lambda variant: [plain_text(variant.find("{*}seg"))])
+        first, second = (next((text for code in side for text in texts[code] if text.strip()), "") for side in codes)
+        return first, second
+
+    return Pairs((standard(codes[0][0]), standard(codes[1][0])), map(pair, stream_xml(path, "tu")))
+
+
+def read_tbx(path: str, wanted: Languages | None, encoding: str) -> Pairs:
+    """Every source term of a concept goes with its preferred target term."""
+
+    def terms(section: Element) -> list[str]:
+        ranked = sorted(
+            (_standing(term), place, plain_text(term)) for place, term in enumerate(section.iter("{*}term"))
+        )
+        return [text if standing < 2 else f"\0{text}" for standing, _, text in ranked]
+
+    source, concepts = None, []
+    for entry in stream_xml(path, "termEntry", "conceptEntry"):
+        source = source or _language(entry.getroottree().getroot())
+        concepts.append(_by_language(entry.iterchildren("{*}langSet", "{*}langSec"), terms))
+    codes = choose_pair(path, dict.fromkeys(chain.from_iterable(concepts)), wanted, source)
+
+    def pairs() -> Iterator[Pair]:
+        for concept in concepts:
+            sources, targets = ([term for code in side for term in concept[code]] for side in codes)
+            target = next((term for term in targets if not term.startswith("\0")), "")
+            yield from ((term.lstrip("\0"), target) for term in sources)
+
+    return Pairs((standard(codes[0][0]), standard(codes[1][0])), pairs())
+
+
+def _standing(term: Element) -> int:
+    """0 if it is preferred, and 2 if it must not be used."""
+    parent = term.getparent()
+    notes = " ".join(note.text or "" for note in ([] if parent is None else parent) if note is not term).lower()
+    return 2 if "deprecated" in notes or "superseded" in notes else int("preferred" not in notes)
+
+
+def read_xliff(path: str, wanted: Languages | None, encoding: str) -> Pairs:
+    def units() -> Iterator[tuple[Languages, Pair]]:
+        for unit in stream_xml(path, "trans-unit", "segment"):
+            said = {name: value for outer in unit.iterancestors() for name, value in outer.items()}
+            source, target = unit.find("{*}source"), unit.find("{*}target")
+            is_usable = "no" not in (unit.get("translate"), said.get("translate")) and (
+                target is not None and target.get("state") not in UNFINISHED
+            )
+            codes = (
+                said.get("source-language") or said.get("srcLang"),
+                said.get("target-language") or said.get("trgLang"),
+            )
+            yield (codes[0] or "", codes[1] or ""), (plain_text(source), plain_text(target) if is_usable else "")
+
+    present = list(dict.fromkeys(codes for codes, _ in units()))
+    if not all(chain.from_iterable(present)):
+        is_turned = bool(wanted and present[0][0] and base(present[0][0]) == base(wanted[1]) != base(wanted[0]))
+        return Pairs(None, (pair[::-1] if is_turned else pair for _, pair in units()))
+    sources, targets = choose_pair(path, dict.fromkeys(chain.from_iterable(present)), wanted)
+
+    def turned(codes: Languages, pair: Pair) -> Pair:
+        if codes[0] in sources and codes[1] in targets:
+            return pair
+        return (pair[1], pair[0]) if codes[1] in sources and codes[0] in targets else ("", "")
+
+    return Pairs((standard(sources[0]), standard(targets[0])), (turned(*unit) for unit in units()))
+
+
+def parse_po(text: str, name: str) -> Any:
+    try:
+        # Without a line break, the library would take the text for a file's name.
+        catalogue = polib.pofile(text.replace("\r\n", "\n") + "\n", encoding="utf-8")
+    except (OSError, ValueError, IndexError) as error:
+        raise InputError(f"{name} is not a PO file: {error}.") from None
+    if not catalogue.metadata and not catalogue:
+        raise InputError(f"{name} is not a PO file: it has no messages.")
+    return catalogue
+
+
+def read_po(path: str, wanted: Languages | None, encoding: str) -> Pairs:
+    catalogue = parse_po("".join(read_blocks(path, encoding)), path)
+    language = catalogue.metadata.get("Language")
+    is_turned = bool(wanted and language and base(language) == base(wanted[0]) != base(wanted[1]))
+
+    def pairs() -> Iterator[Pair]:
+        for entry in (entry for entry in catalogue if not entry.obsolete):
+            forms = [entry.msgstr_plural[number] for number in sorted(entry.msgstr_plural)] or [entry.msgstr]
+            for source, target in zip((entry.msgid, entry.msgid_plural), forms, strict=False):
+                yield ("", "") if entry.fuzzy else (target, source) if is_turned else (source, target)
+
+    return Pairs(None, pairs())
+
+
+def _language(element: Element) -> str:
+    return element.get(XML_LANG) or element.get("lang") or ""
+
+
+def _by_language(elements: Iterator[Element], texts_of: Callable[[Element], list[str]]) -> dict[str, list[str]]:
+    texts = defaultdict[str, list[str]](list)
+    for element in filter(_language, elements):
+        texts[_language(element)] += texts_of(element)
+    return texts
+
+
+READERS = {
+    ".tmx": read_tmx,
+    ".tbx": read_tbx,
+    ".xlf": read_xliff,
+    ".xliff": read_xliff,
+    ".sdlxliff": read_xliff,
+    ".po": read_po,
+}

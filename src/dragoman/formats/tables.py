@@ -1,0 +1,210 @@
+"""Rows of cells, from the files in which people keep tables."""
+
+import csv
+import datetime
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+
+from dragoman.errors import InputError
+from dragoman.formats.blocks import Blocks
+from dragoman.formats.lines import FilePath, Lines, name_of, plain_suffix, read_blocks, read_bytes, split_block
+
+Row = tuple[int, list[str]]  # its number, and its cells without empty ones at the end
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_SEPARATOR_LINE = re.compile(r"sep=(.)\s*")  # Excel's
+_SAMPLE_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    rows: Iterator[Row]
+    has_names: bool = False  # the first row is known to name the columns
+    unit: str = "row"
+
+    def at(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"
+
+
+def suffix_of(file: Lines) -> str:
+    return plain_suffix(name_of(file))
+
+
+def read_table(file: Lines, encoding: str) -> Table:
+    """By the name's ending. Any other file has tabs between its cells."""
+    if reader := READERS.get(suffix_of(file)):
+        return reader(name_of(file), encoding)
+    return tab_table(name_of(file), Blocks(read_blocks(file, encoding)))
+
+
+def tab_table(name: str, blocks: Blocks) -> Table:
+    """A line with no tab at all has one cell, and any other at least two."""
+    all_quoted = all(map(_is_all_quoted, map(split_block, blocks)))
+
+    def rows() -> Iterator[list[str]]:
+        for lines in map(split_block, blocks):
+            for line, row in zip(lines, split_at_tabs(lines, all_quoted), strict=True):
+                yield [*row, ""] if len(row) == 1 and "\t" in line else row
+
+    return Table(name, enumerate(rows(), 1), unit="line")
+
+
+def _is_all_quoted(lines: list[str]) -> bool:
+    return all(_QUOTED.fullmatch(cell) for line in lines for cell in line.rstrip().split("\t") if cell)
+
+
+def split_at_tabs(lines: list[str], all_quoted: bool | None = None) -> list[list[str]]:
+    """Each line's cells, without empty ones at the end.
+
+    Quotes are text, unless they are a spreadsheet's: around every cell, or around a cell whose own are doubled.
+    """
+    rows = [line.rstrip().split("\t") if line.strip() else [] for line in lines]
+    all_quoted = _is_all_quoted(lines) if all_quoted is None else all_quoted
+    return [
+        [
+            cell[1:-1].replace('""', '"') if (all_quoted or '""' in cell) and _QUOTED.fullmatch(cell) else cell
+            for cell in row
+        ]
+        for row in rows
+    ]
+
+
+def _numbered(rows: Iterable[Iterable[Any]], first: int = 1) -> Iterator[Row]:
+    for number, values in enumerate(rows, first):
+        cells = list(map(_as_text, values))
+        while cells and not cells[-1].strip():
+            cells.pop()
+        yield number, cells
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        value = value.date()
+    return "" if value is None else str(value).removesuffix(".0" if isinstance(value, float) else "")
+
+
+def _read_csv(path: str, encoding: str) -> Table:
+    lines = (line + "\n" for block in read_blocks(path, encoding) for line in split_block(block))
+    sample = list(islice(lines, _SAMPLE_ROWS))
+    if sample and (declared := _SEPARATOR_LINE.fullmatch(sample[0])):
+        separator, sample[0] = declared[1], "\n"
+    else:
+        fits = {separator: _fit(sample, separator) for separator in ",;\t"}
+        separator, second = sorted(fits, key=fits.__getitem__, reverse=True)[:2]
+        if 0 < fits[separator] == fits[second]:
+            raise InputError(f"{path} could have {separator!r} or {second!r} between its cells. Give it a header row.")
+    # A lone carriage return is no line end here, though the module would take it for one.
+    reader = csv.reader(
+        (line.replace("\r", " ") for line in chain(sample, lines)),
+        delimiter=separator,
+        strict=True,
+        skipinitialspace=True,
+    )
+
+    def rows() -> Iterator[list[str]]:
+        try:
+            yield from reader
+        except csv.Error as error:
+            raise InputError(f"{path}, line {reader.line_num}: its quotation marks do not pair up ({error}).") from None
+
+    return Table(path, _numbered(rows()))
+
+
+def _fit(lines: list[str], separator: str) -> int:
+    """How many rows this separator cuts into the same number of cells."""
+    widths = Counter[int]()
+    try:
+        for row in csv.reader(
+            (line.replace("\r", " ") for line in lines), delimiter=separator, strict=True, skipinitialspace=True
+        ):
+            widths[len(row)] += len(row) > 1
+    except csv.Error:  # the sample may end inside a cell, or the separator be wrong
+        pass
+    return max(widths.values(), default=0)
+
+
+def _read_xlsx(path: str, encoding: str) -> Table:
+    import openpyxl
+
+    from dragoman.formats.containers import open_archive
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        with open_archive(file := _whole(path), path, "an Excel workbook"):
+            with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
+                sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+            for sheet in sheets:
+                sheet.reset_dimensions()  # some programs record them wrongly
+            sheets = [sheet for sheet in sheets if any(len(cells) > 1 for _, cells in _numbered(sheet.values))]
+            if len(sheets) > 1:
+                raise InputError(
+                    f"{path} has tables in the sheets {', '.join(s.title for s in sheets)}. Keep just one."
+                )
+            yield from sheets[0].values if sheets else ()
+
+    return Table(path, _numbered(rows()))
+
+
+def _read_parquet(path: str, encoding: str) -> Table:
+    import pyarrow
+    import pyarrow.parquet
+
+    def records() -> Iterator[Any]:
+        try:
+            file = pyarrow.parquet.ParquetFile(path if path.lower().endswith(".parquet") else _whole(path))
+            for batch in file.iter_batches(1 << 12):
+                yield from batch.to_pylist()
+        except (pyarrow.ArrowException, OSError) as error:
+            raise InputError(f"Cannot read {path} as Parquet: {error}") from None
+
+    return _table_of_records(path, enumerate(records(), 1), "row")
+
+
+def _read_json_lines(path: str, encoding: str) -> Table:
+    def records() -> Iterator[tuple[int, Any]]:
+        for number, line in enumerate(chain.from_iterable(map(split_block, read_blocks(path, encoding))), 1):
+            try:
+                if line.strip():
+                    yield number, msgspec.json.decode(line, type=dict | list)
+            except (msgspec.DecodeError, RecursionError) as error:
+                raise InputError(f"{path}, line {number}: expected one JSON object on each line ({error}).") from None
+
+    return _table_of_records(path, records(), "line")
+
+
+def _table_of_records(path: str, records: Iterator[tuple[int, Any]], unit: str) -> Table:
+    """Fields inside a field, as in `{"translation": {"de": ..., "en": ...}}`, are columns too."""
+
+    def flat(record: Any) -> dict[str, Any]:
+        fields = record.items() if isinstance(record, dict) else ((str(n), value) for n, value in enumerate(record, 1))
+        return {
+            inner: cell
+            for name, value in fields
+            for inner, cell in (value if isinstance(value, dict) else {name: value}).items()
+        }
+
+    sample = list(islice(records, _SAMPLE_ROWS))
+    names = list(dict.fromkeys(name for _, record in sample for name in flat(record)))
+    rows = (next(_numbered([map(flat(record).get, names)], number)) for number, record in chain(sample, records))
+    has_names = bool(sample) and isinstance(sample[0][1], dict)
+    return Table(path, chain([(0, names)] * has_names, rows), has_names, unit)
+
+
+def _whole(path: FilePath) -> io.BytesIO:
+    return io.BytesIO(b"".join(read_bytes(path)))
+
+
+READERS: dict[str, Callable[[str, str], Table]] = {
+    ".csv": _read_csv,
+    ".xlsx": _read_xlsx,
+    ".parquet": _read_parquet,
+    ".jsonl": _read_json_lines,
+    ".ndjson": _read_json_lines,
+}

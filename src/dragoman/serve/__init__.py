@@ -1,0 +1,1 @@
+"""The HTTP server and its pages. They need the extra `server`."""

@@ -1,0 +1,61 @@
+"""Apertium APy's protocol, which OmegaT speaks."""
+
+from dataclasses import replace
+from http import HTTPStatus
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from dragoman.serve import forms
+from dragoman.serve.directory import three_letters
+from dragoman.serve.http import Fields, parse, reply
+from dragoman.serve.service import Markup, Service
+from dragoman.text.spans import locate
+from dragoman.translator.result import Translation
+
+_MARKUP: dict[str, Markup] = {"html": "html", "txt": "text"}
+
+
+def is_spoken(request: Request, fields: Fields) -> bool:
+    """Both protocols have a `/translate`."""
+    return "langpair" in fields or (request.method == "GET" and "target" not in fields)
+
+
+async def translate(service: Service, request: Request, fields: Fields) -> object:
+    form = parse(fields, forms.Apertium)
+    model, markup = (
+        service.directory.find(*form.langpair.split("|")).model,
+        _MARKUP.get(form.deformat or form.format, "tagged"),
+    )
+    marks = form.mark_unknown.lower() in ("yes", "true", "1")
+    ((text,),) = await service.translate(model, [form.q], markup, respell=_starred if marks else lambda same: same)
+    return _envelope({"translatedText": text})
+
+
+async def list_pairs(service: Service, request: Request, fields: Fields) -> object:
+    pairs = [tuple(map(three_letters, one[1:])) for one in service.directory.served]
+    pairs += [one[1:] for one in service.directory.served if "include_deprecated_codes" in fields]
+    return _envelope([{"sourceLanguage": source, "targetLanguage": target} for source, target in dict.fromkeys(pairs)])
+
+
+def refusal(status: int, message: str) -> Response:
+    """OmegaT reads the last two fields."""
+    error = {"status": "error", "code": status, "message": HTTPStatus(status).phrase, "explanation": message}
+    return reply(error | {"responseStatus": status, "responseDetails": message}, status)
+
+
+def _envelope(data: object) -> object:
+    return {"responseData": data, "responseDetails": None, "responseStatus": 200}
+
+
+def _starred(translation: Translation) -> Translation:
+    """With a star before what each unknown word became."""
+    tokens, text = list(translation.tokens), translation.text
+    by_source: dict[int, list[int]] = {word.position: [] for word in translation.unknown_words}
+    for source, target in translation.alignment:
+        by_source.get(source, []).append(target)
+    places = {max(targets, key=lambda target: len(tokens[target])) for targets in by_source.values() if targets}
+    spans = locate(tokens, text)
+    for place in sorted(places, reverse=True):
+        tokens[place], text = f"*{tokens[place]}", f"{text[: spans[place][0]]}*{text[spans[place][0] :]}"
+    return replace(translation, text=text, tokens=tuple(tokens))

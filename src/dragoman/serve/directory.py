@@ -1,0 +1,89 @@
+"""Which model serves which pair of languages."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import langcodes
+import numpy as np
+
+from dragoman.errors import InputError
+from dragoman.formats.languages import Languages, base, named_by, standard
+from dragoman.serve.limits import Refusal
+from dragoman.text.vocabulary import UNKNOWN
+from dragoman.translator.model import Model
+
+_UNNAMED = "src", "tgt"
+_DETECTED_CHARACTERS = 1_000
+
+
+class Served(NamedTuple):
+    model: Model
+    source: str
+    target: str
+
+
+class Directory:
+    def __init__(self, models: Sequence[Model], languages: Languages | None) -> None:
+        """A model without languages of its own takes `languages`, or those of a folder name such as `tam-eng`."""
+        self.served = [Served(model, *map(standard, _languages_of(model, languages))) for model in models]
+        pairs = [one[1:] for one in self.served]
+        if not models or len(set(pairs)) < len(pairs) or (len(pairs) > 1 and _UNNAMED in pairs):
+            raise InputError(
+                "Each model needs its own pair of languages. Train with --languages, or name folders so: tam-eng."
+            )
+
+    def find(self, source: str, target: str) -> Served:
+        """A variety, such as `pt-BR`, falls back to its language. A model with no languages answers to any."""
+        for same in (standard, base):
+            for one in self.served:
+                if (same(one.source), same(one.target)) == (same(source), same(target)) or one[1:] == _UNNAMED:
+                    return one
+        offered = ", ".join(f"{one.source} to {one.target}" for one in self.served)
+        raise Refusal(400, f"{source[:20]} to {target[:20]} is not supported. This server has {offered}.")
+
+    def find_for(self, text: str, target: str) -> tuple[Served, dict[str, object]]:
+        """The model into `target` that knows most of the text's words, and how sure that is."""
+        fitting = {one.source for one in self.served if base(one.target) == base(target)}
+        detected = self.detect(text)
+        best = next((found for found in detected if found["language"] in fitting), detected[0])
+        return self.find(str(best["language"]), target), best
+
+    def detect(self, text: str) -> list[dict[str, object]]:
+        """By the share of its words that each side of each model knows."""
+        shares: dict[str, float] = {}
+        for model, *codes in self.served:
+            frontend = model.frontend(tokenized=False)
+            ids = [
+                frontend.encode(token)
+                for token in frontend.tokenize(text[:_DETECTED_CHARACTERS])
+                if frontend.is_word(token)
+            ]
+            for code, known in zip(
+                codes, np.mean(np.array(ids or [(UNKNOWN, UNKNOWN)]) != UNKNOWN, axis=0).tolist(), strict=True
+            ):
+                shares[code] = max(shares.get(code, 0), known)
+        ranked = sorted(shares, key=shares.__getitem__, reverse=True)
+        return [{"language": code, "confidence": round(100 * shares[code], 1)} for code in ranked]
+
+    def languages(self) -> list[dict[str, object]]:
+        codes = dict.fromkeys(code for one in self.served for code in one[1:])
+        return [
+            {"code": code, "name": name_of(code), "targets": [one.target for one in self.served if one.source == code]}
+            for code in codes
+        ]
+
+
+def name_of(code: str) -> str:
+    if code in _UNNAMED:
+        return ("Source", "Target")[_UNNAMED.index(code)]
+    return str(langcodes.get(code).display_name()) if langcodes.tag_is_valid(code) else code
+
+
+def three_letters(code: str) -> str:
+    return str(langcodes.get(code).to_alpha3()) if code not in _UNNAMED and langcodes.tag_is_valid(code) else code
+
+
+def _languages_of(model: Model, given: Languages | None) -> Languages:
+    named = [named_by(part) for part in model.path.resolve().name.split("-")[-2:]]
+    by_name = (named[0], named[1]) if len(named) == 2 and named[0] and named[1] else None
+    return model.manifest.languages or given or by_name or _UNNAMED

@@ -1,0 +1,49 @@
+"""What our own page needs besides the two protocols."""
+
+import asyncio
+from collections import defaultdict
+
+from starlette.requests import Request
+
+from dragoman.formats.exporting import encode_pairs
+from dragoman.serve import forms
+from dragoman.serve.files import attachment
+from dragoman.serve.http import Fields, parse
+from dragoman.serve.libretranslate import choose
+from dragoman.serve.service import Service, check_size
+from dragoman.text.spans import locate
+from dragoman.translator.result import Translation
+
+
+async def explain(service: Service, request: Request, fields: Fields) -> object:
+    form = parse(fields, forms.Explain)
+    check_size([form.q])
+    lines = form.q.split("\n")
+    found = await service.engine.translate(choose(service, form, form.q)[0].model, lines)
+    return {"lines": await asyncio.to_thread(lambda: [_words(nbest[0]) for nbest in found])}
+
+
+async def corrections(service: Service, request: Request, fields: Fields) -> object:
+    form = parse(fields, forms.Pair)
+    served = service.directory.find(form.source, form.target)
+    pairs = await asyncio.to_thread(served.model.corrections)
+    return attachment(f"corrections.{served.source}-{served.target}.tsv", encode_pairs(pairs, ".tsv", None))
+
+
+def _words(translation: Translation) -> list[dict[str, object]]:
+    """Each token with the space before it, so that the page need not count characters as Python does."""
+    sources, unknown = defaultdict(list), {word.position: word for word in translation.unknown_words}
+    for source, target in translation.alignment:
+        sources[target].append(source)
+    words, end = [], 0
+    for place, (start, next_end) in enumerate(locate(translation.tokens, translation.text)):
+        word: dict[str, object] = {
+            "space": translation.text[end:start],
+            "text": translation.text[start:next_end],
+            "origin": translation.origins[place],
+            "sources": [translation.source_tokens[source] for source in sources[place]],
+            "unknown": next((unknown[source] for source in sources[place] if source in unknown), None),
+        }
+        words.append(word)
+        end = next_end
+    return words

@@ -1,0 +1,71 @@
+"""The requests and replies of the API. The OpenAPI description is made from these."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from dragoman.serve import limits
+
+Code = Annotated[str, Meta(min_length=1, max_length=40, description="A language code, such as ta, tam or pt-BR")]
+Filled = Annotated[str, Meta(min_length=1)]
+
+
+class Pair(Struct):
+    source: Code
+    target: Code
+
+
+class Translate(Pair):
+    """LibreTranslate's request. The source may be `auto`."""
+
+    q: Filled | Annotated[list[str], Meta(min_length=1)]
+    format: Literal["text", "html", ""] = "text"
+    alternatives: Annotated[int, Meta(ge=0, le=limits.ALTERNATIVES)] = 0
+
+
+class Detected(Struct):
+    language: str
+    confidence: float
+
+
+class Translated(Struct, rename="camel"):
+    """With a list as `q`, each value is a list with an item for each text."""
+
+    translated_text: str | list[str]
+    alternatives: list[str | list[str]] | None = None
+    detected_language: Detected | list[Detected] | None = None
+
+
+class Detect(Struct):
+    q: Filled
+
+
+class Explain(Pair):
+    q: Filled
+
+
+class Suggest(Pair):
+    """A sentence or word `q`, and its right translation `s`."""
+
+    q: Filled
+    s: Filled
+
+
+class Apertium(Struct, rename="camel"):
+    """APy's request. Without a format, tags are kept and nothing is escaped."""
+
+    q: str
+    langpair: Annotated[str, Meta(pattern=r"^[^|]{1,40}\|[^|]{1,40}$", description="Such as tam|eng")]
+    mark_unknown: str = "yes"
+    format: str = ""
+    deformat: str = ""
+
+
+class Language(Struct):
+    code: str
+    name: str
+    targets: list[str]
+
+
+class Failure(Struct):
+    error: str

@@ -1,0 +1,48 @@
+"""Keeps other sites' pages out. A browser lets any page send requests to this machine, and says which page did."""
+
+import ipaddress
+from collections.abc import Collection
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from dragoman.serve.http import plain_refusal
+
+_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+_HEADERS = [
+    (b"content-security-policy", _POLICY.encode()),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-store"),
+]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, allowed_origins: Collection[str] = (), *, any_host: bool = False) -> None:
+        self._app, self._origins, self._any_host = app, allowed_origins, any_host
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        fault = self._fault(Headers(scope=scope), scope["path"]) if scope["type"] == "http" else None
+        await (plain_refusal(403, fault) if fault else self._app)(scope, receive, send_with_headers)
+
+    def _fault(self, headers: Headers, path: str) -> str | None:
+        host, origin = headers.get("host", "localhost"), headers.get("origin")
+        # Another site can point its own name at this machine, and its pages then count as ours.
+        if not self._any_host and not is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0]):
+            return "Without an API key, this server answers only to the names localhost and 127.0.0.1."
+        if origin is None:
+            is_allowed = headers.get("sec-fetch-site", "none") in ("none", "same-origin") or path == "/"
+        else:
+            is_allowed = origin.partition("://")[2] == host or origin in self._origins or "*" in self._origins
+        return None if is_allowed else "Pages of other sites may not use this server. See --allow-origin."

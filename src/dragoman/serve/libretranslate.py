@@ -1,0 +1,79 @@
+"""LibreTranslate's protocol, which Weblate and `libretranslatepy` speak."""
+
+import asyncio
+
+from starlette.requests import Request
+
+from dragoman.serve import forms, limits
+from dragoman.serve.directory import Served, name_of
+from dragoman.serve.http import Fields, parse
+from dragoman.serve.limits import Refusal
+from dragoman.serve.service import Service, check_size
+from dragoman.settings import DOCUMENT_SUFFIXES
+
+# Weblate checks a service's settings with this request, whatever languages the service lists.
+_WEBLATE_PROBE = "en", "de", ["test"]
+
+
+def choose(service: Service, pair: forms.Pair, text: str) -> tuple[Served, dict[str, object] | None]:
+    if pair.source.lower() == "auto":
+        return service.directory.find_for(text, pair.target)
+    return service.directory.find(pair.source, pair.target), None
+
+
+async def translate(service: Service, request: Request, fields: Fields) -> object:
+    form = parse(fields, forms.Translate)
+    texts = [form.q] if isinstance(form.q, str) else form.q
+    check_size(texts)
+    try:
+        served, detected = choose(service, form, " ".join(texts))
+    except Refusal:
+        if (form.source, form.target, texts) != _WEBLATE_PROBE:
+            raise
+        return {"translatedText": form.q}
+    is_html = form.format == "html"
+    found = await service.translate(
+        served.model, texts, "html" if is_html else "text", 1 + form.alternatives * (not is_html)
+    )
+    lists: dict[str, list[object]] = {"translatedText": [versions[0] for versions in found]}
+    if form.alternatives:
+        lists["alternatives"] = [versions[1:] for versions in found]
+    if detected:
+        lists["detectedLanguage"] = [detected] * len(texts)
+    return {name: values[0] for name, values in lists.items()} if isinstance(form.q, str) else lists
+
+
+async def detect(service: Service, request: Request, fields: Fields) -> object:
+    return service.directory.detect(parse(fields, forms.Detect).q)
+
+
+async def suggest(service: Service, request: Request, fields: Fields) -> object:
+    form = parse(fields, forms.Suggest)
+    if not form.s.strip():
+        raise Refusal(400, "Invalid request: the suggestion `s` is empty.")
+    await asyncio.to_thread(choose(service, form, form.q)[0].model.correct, form.q, form.s)
+    return {"success": True}
+
+
+async def languages(service: Service, request: Request, fields: Fields) -> object:
+    return service.directory.languages()
+
+
+async def health(service: Service, request: Request, fields: Fields) -> object:
+    return {"status": "ok"}
+
+
+async def settings(service: Service, request: Request, fields: Fields) -> object:
+    _, *codes = service.directory.served[0]
+    return {
+        "charLimit": limits.CHARACTERS,
+        "frontendTimeout": 300,
+        "apiKeys": bool(service.api_key),
+        "keyRequired": bool(service.api_key),
+        "suggestions": True,
+        "filesTranslation": True,
+        "supportedFilesFormat": list(DOCUMENT_SUFFIXES),
+        "language": {
+            side: {"code": code, "name": name_of(code)} for side, code in zip(("source", "target"), codes, strict=True)
+        },
+    }

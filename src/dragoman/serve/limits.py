@@ -1,0 +1,15 @@
+"""What one request may ask for, and how it is refused."""
+
+CHARACTERS = 100_000  # of all the texts in one request
+TEXTS = 1_000
+ALTERNATIVES = 10
+TEXT_BODY_BYTES = 2 << 20
+FILE_BYTES, FILE_CHARACTERS = 20 << 20, 2_000_000
+FILES_AT_ONCE = 2
+WAITING_CHARACTERS = 1_000_000  # about a quarter of a minute's work
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status

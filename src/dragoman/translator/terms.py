@@ -1,0 +1,74 @@
+"""Words and phrases whose translation is fixed. Each becomes one token with one rule, so it cannot be avoided."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from dragoman.grammar.rules import Candidates, Origin
+from dragoman.text.corpus import Sentences
+from dragoman.text.tokenizer import JOINER, bare, detokenize, with_joiners_of
+from dragoman.translator.frontend import Frontend
+
+
+class Term(str):
+    """A token that stands for a whole term."""
+
+    source: list[str]  # tokens
+    target: list[str]
+    origin: Origin
+
+
+class Terms:
+    def __init__(self, frontend: Frontend, origin: Origin, pairs: Iterable[tuple[str, str]] = ()) -> None:
+        self._frontend, self._origin = frontend, origin
+        self._targets: dict[tuple[str, ...], dict[str, str]] = {}  # by folded tokens, then by spelling
+        self._longest: dict[str, int] = {}  # by first token
+        for source, target in pairs:
+            self.add(source, target, replace=False)
+
+    def __bool__(self) -> bool:
+        return bool(self._targets)
+
+    def add(self, source: str, target: str, *, replace: bool = True) -> None:
+        """An empty target takes the term away."""
+        tokens = self._frontend.tokenize(source)
+        if key := tuple(map(self._frontend.fold, tokens)):
+            spelling, others = detokenize(tokens), {} if replace else self._targets.get(key, {})
+            # Other threads may be reading, so they see the old entry or the new one.
+            self._targets[key] = {**others, spelling: others.get(spelling, target)} if target else {}
+            self._longest[key[0]] = max(len(key), self._longest.get(key[0], 0))
+
+    def mark(self, tokens: list[str]) -> list[str]:
+        """Put a `Term` in the place of each longest match, from the left. Terms that are there already stay."""
+        folded = [" " if isinstance(token, Term) else self._frontend.fold(token) for token in tokens]
+        marked, start = [], 0
+        while start < len(tokens):
+            ends = range(min(start + self._longest.get(folded[start], 0), len(tokens)), start, -1)
+            end = next((end for end in ends if self._targets.get(tuple(folded[start:end]))), start + 1)
+            targets = self._targets.get(tuple(folded[start:end])) if ends else None
+            marked.append(self._term(tokens[start:end], targets) if targets else tokens[start])
+            start = end
+        return marked
+
+    def _term(self, tokens: list[str], targets: dict[str, str]) -> Term:
+        spelling = detokenize(tokens) if JOINER in "".join(tokens) else " ".join(tokens)
+        source, target = (spelling, targets[spelling]) if spelling in targets else next(iter(targets.items()))
+        if self._origin == Origin.CORRECTED and source.istitle() and spelling.islower() and target[1:].islower():
+            target = target.lower()  # it was corrected by itself, and capitalised as a sentence
+        term = Term(tokens[0] if len(tokens) == 1 else with_joiners_of(tokens[0][0] + tokens[-1][-1], spelling))
+        term.source, term.target, term.origin = tokens, self._frontend.tokenize_term(target), self._origin
+        return term
+
+
+def with_terms(candidates: Candidates, terms: dict[int, Term], frontend: Frontend) -> Candidates:
+    """`terms` are by position in the batch."""
+    targets = Sentences.of([[frontend.encode(token)[1] for token in term.target] for term in terms.values()])
+    rules = candidates.rules.blank(targets, Origin.GLOSSARY)
+    rules.origins[:] = [term.origin for term in terms.values()]
+    return candidates.with_words(rules, np.arange(len(terms) + 1), np.array(list(terms)), np.arange(len(terms)))
+
+
+def honours(text: str, tokens: Sequence[str]) -> bool:
+    """Whether a translation has the targets of all terms among the tokens."""
+    squeezed = "".join(text.casefold().split())
+    return all("".join(map(bare, token.target)).casefold() in squeezed for token in tokens if isinstance(token, Term))
