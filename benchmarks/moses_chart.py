@@ -22,8 +22,8 @@ POP_LIMIT, TUNING_ROUNDS = 100, 4
 _SEEN_TWICE = r"""awk -F' [|][|][|] ' '{split($5, counts, " ")} counts[3] >= 2 || $1 !~ /\]\[/'"""
 _STRING_TO_TREE = {"[search-algorithm]\n3": "[search-algorithm]\n6", "[max-chart-span]\n20": "[max-chart-span]\n15"}
 _FILTER = "$MOSES/bin/filter-rule-table s2t"
-# It is still so slow on this set that it is tuned and tested on only the first lines.
-SHORTENED = {("news-deu-eng", "syntax"): {"dev": 400, "test": 1000}}
+# It is so slow on this set that it gets only the first lines.
+SHORTENED = {("news-deu-eng", "syntax"): {"dev": 400, "test": 1000}, ("news-deu-eng", "hierarchical"): {"test": 1000}}
 _TIMES = "seconds", "processor_seconds"
 
 
@@ -93,9 +93,8 @@ class MosesChart:
         """Settings with the table cut down to what `text` can use, as Moses's own pipeline does."""
         table = self.folder / f"{text.name}.rules"
         if not (self.folder / "both.rules").exists():
-            self.shell(
-                f"cat {self.baseline}/{{dev,test}}.f > both; zcat model/rule-table.gz | {_FILTER} both > both.rules"
-            )
+            both = f"{self.text('dev.f')} {self.text('test.f')}"
+            self.shell(f"cat {both} > both; zcat model/rule-table.gz | {_FILTER} both > both.rules")
         if not table.exists():
             self.shell(f"{_SEEN_TWICE if self.grammar == 'syntax' else 'cat'} both.rules | {_FILTER} {text} > {table}")
         binary = table.with_suffix(".probing")

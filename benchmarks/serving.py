@@ -125,15 +125,20 @@ def _request(client, number, lines, confirmed):
             "/translate_file", f"{body}--b--".encode(errors="replace"), "multipart/form-data; boundary=b"
         )
 
+    field, kind = (
+        chance.choice(["q", "source", "target", "format"]),
+        chance.choice(["application/json", "multipart/form-data", "a/b"]),
+    )
+    method = chance.choice(["POST", "PUT"])
     path = chance.choice(["/translate", "/detect", "/explain", "/translate_file", "/nowhere"])
     return chance.choice([
         lambda: client.post("/translate", q=line),
         lambda: client.post("/translate", q=f"<b>{line}<i></b>&#{number};<", format="html"),
         lambda: client.send(f"/translate?{urlencode({'q': line, 'langpair': 'src|tgt'})}", b"", method="GET"),
         lambda: client.post(path, q=noise),
-        lambda: client.post(path, **{"q": "a", chance.choice(["q", "source", "target", "format", "alternatives"]): junk}),
-        lambda: client.send(path, chance.randbytes(50), chance.choice(["application/json", "multipart/form-data", "a/b"])),
-        lambda: client.send(path, b"q=a", extra="Origin: https://example.org\r\n", method=chance.choice(["POST", "PUT"])),
+        lambda: client.post(path, **{"q": "a", field: junk}),
+        lambda: client.send(path, chance.randbytes(50), kind),
+        lambda: client.send(path, b"q=a", extra="Origin: https://example.org\r\n", method=method),
         lambda: client.post("/suggest", q=f"Bad {number}.", s=junk),
         suggest,
         upload,

@@ -6,6 +6,7 @@ import pytest
 import toy
 from playwright.sync_api import expect, sync_playwright
 from serving import Server
+from test_training import UNTUNED
 
 import dragoman
 from dragoman.formats.lines import read_lines
@@ -40,8 +41,11 @@ def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_typing_pointing_and_correcting(page, own_model):
-    with Server("serve", own_model.path) as server:
+def test_typing_pointing_and_correcting(page, tmp_path):
+    source, target = toy.bitext(600)
+    target[:40] = [line.replace("dog", "cur") for line in target[:40]]
+    own_model = dragoman.train(source, target, output=tmp_path / "epo-eng", settings=UNTUNED)
+    with Server("serve", own_model.path, "--no-reuse") as server:
         page.goto(server.url)
         expect(page.locator("#source-name")).to_have_text("Esperanto")
         page.fill("#input", "La kato la hundo vidas. Xyqw")
@@ -50,10 +54,10 @@ def test_typing_pointing_and_correcting(page, own_model):
         expect(page.locator("#how")).to_contain_text("never seen in training")
 
         page.locator("#output .word").first.focus()
-        expect(page.locator("#options button").first).to_be_visible()
         for _ in range(4):
             page.keyboard.press("ArrowRight")
         expect(page.locator("#sources")).to_have_text("hundo")
+        expect(page.locator("#options button").first).to_have_text("cur")
         assert fits(page)
         page.keyboard.press("Enter")
         expect(page.locator("#word-text")).to_be_focused()
