@@ -35,6 +35,7 @@ LAYOUTS = {
         ("id", "translation", "source text", "notes"),
         *((n, t, s, "seen") for n, (s, t) in enumerate(PAIRS)),
     ],
+    "codes and more": [("eo", "en", "reviewer"), *((*pair, "someone") for pair in PAIRS)],
     "numbered": [(number, *pair) for number, pair in enumerate(PAIRS)],
 }
 
@@ -203,3 +204,9 @@ def test_lexicons_of_field_linguists(tmp_path):
         assert read_entries(tmp_path / name, "utf-8", ("eo", "en")) == ENTRIES
     with pytest.raises(InputError, match="glosses in en, fr"):
         read_entries(tmp_path / "a.lift", "utf-8")
+
+
+def test_entries_are_not_mistaken_for_a_header_or_a_note_for_a_term():
+    assert read_entries(["es\tis\t12", "de\tto\t7"], "utf-8") == [("es", "", "is"), ("de", "", "to")]
+    with pytest.raises(InputError, match="unclear which"):
+        read_entries(["kato\tcat\task Ana", "domo\thouse\tchecked"], "utf-8", with_tag=False)

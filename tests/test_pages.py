@@ -59,9 +59,12 @@ def test_typing_pointing_and_correcting(page, tmp_path):
         expect(page.locator("#sources")).to_have_text("hundo")
         expect(page.locator("#options button").first).to_have_text("cur")
         assert fits(page)
+        page.keyboard.press("Tab")
+        expect(page.locator("#options button").first).to_be_focused()
+        page.keyboard.press("Escape")
         page.keyboard.press("Enter")
         expect(page.locator("#word-text")).to_be_focused()
-        page.fill("#word-text", "hound")
+        page.keyboard.type("hound")
         page.keyboard.press("Enter")
         expect(page.locator("#output .own")).to_have_text("hound")
 

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from dragoman.errors import InputError
-from dragoman.formats.languages import Languages, choose_pair, named_by, standard
+from dragoman.formats.languages import Languages, base, choose_pair, named_by, standard
 from dragoman.formats.tables import Row, Table
 
 _SOURCE = re.compile(r"(source|src|original|word|headword|term|lemma|msgid)([ _-]?(text|term|word|sentence|segment))?")
@@ -16,7 +16,7 @@ _ASIDE = re.compile(
 )
 _TAG = re.compile(r"pos|part[ _-]of[ _-]speech|tag|category")
 _NUMBER = re.compile(r"[-+]?[\d.,]*")
-_SAMPLE_ROWS = 300
+_SAMPLE_ROWS, _TITLE_ROWS = 300, 5
 
 
 class Wanted(NamedTuple):
@@ -62,10 +62,8 @@ def find_columns(table: Table, wanted: Wanted, *, with_tag: bool = False) -> Col
         where = table.at(sample[0][0]) if sample else f"{table.name} is empty"
         raise InputError(f"{where}: expected a source and a target, in columns or with tabs or ||| between them.")
     # Titles above a header may have several cells too.
-    header = next(
-        (place for place in range(first, min(first + 5, len(sample))) if _is_header(table, sample[place][1], wanted)),
-        None,
-    )
+    headed = (place for place, (_, cells) in enumerate(sample[: first + _TITLE_ROWS]) if _names_roles(cells, wanted))
+    header = first if table.has_names or _names_languages(sample[first][1], wanted) else next(headed, None)
     names = [] if header is None else [cell.strip() for cell in sample[header][1]]
     sample = sample[first if header is None else header + 1 :]
     width = max(len(names), _usual_width(sample), 2)
@@ -80,12 +78,8 @@ def find_columns(table: Table, wanted: Wanted, *, with_tag: bool = False) -> Col
         column for column in texts if column != tag and not (names[column] and _ASIDE.fullmatch(names[column].lower()))
     ]
     # In a lexicon, only some entries may have a part of speech.
-    if (
-        with_tag
-        and len(list(filter(None, names))) < 3
-        and texts in ([0, 1], [0, 1, 2])
-        and max(len(cells) for _, cells in sample or [(0, [])]) >= 3
-    ):
+    has_third = any(not _NUMBER.fullmatch("".join(cells[2:3]).strip()) for _, cells in sample)
+    if with_tag and has_third and len(list(filter(None, names))) < 3 and texts in ([0, 1], [0, 1, 2]):
         return Columns(0, 2, 1, 3, None, chain(sample, rows))
     source, target, languages = _choose(table, names, texts if width > 2 else [0, 1], wanted)
     return Columns(source, target, tag, width, languages, chain(sample, rows))
@@ -97,17 +91,18 @@ def _usual_width(sample: Sequence[Row]) -> int:
     return widths[min(len(widths) * 9 // 10, max(len(widths) - 2, 0))] if widths else 0
 
 
-def _is_header(table: Table, cells: Sequence[str], wanted: Wanted) -> bool:
-    names = [cell.strip() for cell in cells]
-    if table.has_names or is_heading(names):
-        return True
-    if wanted.columns and {name.lower() for name in wanted.columns if not name.isdecimal()} & set(
-        map(str.lower, names)
-    ):
-        return True
-    named = [name for name in names if not _ASIDE.fullmatch(name.lower()) and not _TAG.fullmatch(name.lower())]
-    codes = [_language_of(name, wanted) for name in named if len(name.split()) <= 3]
-    return len(set(codes)) > 1 and all(codes) and len(codes) == len(named)
+def _names_roles(cells: Sequence[str], wanted: Wanted) -> bool:
+    given = {name.lower() for name in wanted.columns or () if not name.isdecimal()}
+    return is_heading(cells) or not given.isdisjoint(cell.strip().lower() for cell in cells)
+
+
+def _names_languages(cells: Sequence[str], wanted: Wanted) -> bool:
+    named = {name: code for name in map(str.strip, cells) if (code := _language_of(name, wanted))}
+    if len(set(named.values())) < 2 or any(len(cell.split()) > 3 for cell in cells):
+        return False
+    # Short words look like codes: a Spanish lexicon may well start with `es`, `is`.
+    expected = set(map(base, wanted.languages or ["en"]))
+    return expected <= set(map(base, named.values())) or not all(len(name) <= 3 and name.islower() for name in named)
 
 
 def _language_of(name: str, wanted: Wanted) -> str | None:

@@ -30,7 +30,10 @@ def read_lexicon(
     return [source for source, _ in entries], [target for _, target in entries], list(entries.values())
 
 
-def read_entries(file: Lines, encoding: str, languages: Languages | None = None) -> list[Entry]:
+def read_entries(
+    file: Lines, encoding: str, languages: Languages | None = None, *, with_tag: bool = True
+) -> list[Entry]:
+    """`with_tag`, the middle one of three columns without a header is a part of speech."""
     name, suffix = name_of(file), suffix_of(file)
     found: Iterable[Entry]
     if suffix == ".lift":
@@ -38,21 +41,21 @@ def read_entries(file: Lines, encoding: str, languages: Languages | None = None)
     elif suffix in exchange.READERS:
         found = ((source, "", target) for source, target in exchange.READERS[suffix](name, languages, encoding).pairs)
     elif suffix in tables.READERS:
-        found = _read_table(tables.read_table(file, encoding), languages)
+        found = _read_table(tables.read_table(file, encoding), languages, with_tag)
     elif not (text := "".join(blocks := Blocks(read_blocks(file, encoding)))).strip():
         found = []
     else:
         found = (
             _read_toolbox(text, languages)
             if _IS_TOOLBOX(text)
-            else _read_table(tables.tab_table(name, blocks), languages)
+            else _read_table(tables.tab_table(name, blocks), languages, with_tag)
         )
     tidied = ((" ".join(source.split()), tag.strip(), " ".join(target.split())) for source, tag, target in found)
     return [entry for entry in tidied if entry[0] and entry[2]]
 
 
-def _read_table(table: Table, languages: Languages | None) -> Iterator[Entry]:
-    columns = find_columns(table, Wanted(languages), with_tag=True)
+def _read_table(table: Table, languages: Languages | None, with_tag: bool) -> Iterator[Entry]:
+    columns = find_columns(table, Wanted(languages), with_tag=with_tag)
     rows, tag = list(columns.rows), columns.tag
     if tag is None:
         return ((source, "", target) for source, target in columns._replace(rows=iter(rows)).pairs(table))

@@ -17,6 +17,7 @@ SPLITS = "dev", "test"
 
 class Item(NamedTuple):
     split: str
+    word: str  # as the task spells it; `source` is as it was written
     position: int  # of the word in `source`
     proposed: int  # in `target`
     source: list[str]
@@ -60,18 +61,18 @@ class Review:
     def _answers(self, split: str) -> Iterator[tuple[str, str]]:
         for number, positions in self.choices().items():
             if positions and (item := self.items[number]).split == split:
-                yield item.source[item.position], item.answer(positions)
+                yield item.word, item.answer(positions)
 
     def _key(self, number: int) -> str:
         """By content, so that a choice is never applied to another sentence."""
         item = self.items[number]
-        return " ".join([item.source[item.position], *item.target])
+        return " ".join([item.word, *item.target])
 
 
 def _item(line: str, where: str) -> Item:
     cells = line.split("\t")
-    if len(cells) == len(Item._fields) and cells[0] in SPLITS and cells[1].isdecimal() and cells[2].isdecimal():
-        item = Item(cells[0], int(cells[1]), int(cells[2]), cells[3].split(), cells[4].split())
+    if len(cells) == len(Item._fields) and cells[0] in SPLITS and cells[2].isdecimal() and cells[3].isdecimal():
+        item = Item(cells[0], cells[1], int(cells[2]), int(cells[3]), cells[4].split(), cells[5].split())
         if item.position < len(item.source) and item.proposed < len(item.target):
             return item
-    raise InputError(f"{where}: expected dev or test, two positions and two sentences, with tabs between.")
+    raise InputError(f"{where}: expected dev or test, a word, two positions and two sentences, with tabs between.")

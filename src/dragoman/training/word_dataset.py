@@ -86,8 +86,9 @@ def build_word_dataset(
     def in_context(split: str, link: int) -> str:
         line = sentences[link : link + 1]
         positions = (str(at[link] - side.sentences.offsets[line[0]]) for side, at in zip(sides, places, strict=True))
-        texts = (" ".join(Text(side.sentences.select(line), side.types).rows()[0]) for side in sides)
-        return "\t".join([split, *positions, *texts])
+        written = map(bare if corpus.source.conventions else str, corpus.source.tokens(rows[line]).rows()[0])
+        target = Text(sides[1].sentences.select(line), sides[1].types).rows()[0]
+        return "\t".join([split, sides[0].types[words[0][link]], *positions, " ".join(written), " ".join(target)])
 
     table = Counter(spelled(is_kept[sentences]))
     totals: tuple[Counter[str], Counter[str]] = Counter(), Counter()

@@ -289,6 +289,6 @@ def _read_glossary(
 
     if isinstance(glossary, Mapping):
         return [(source, target) for source, target in glossary.items() if target.strip()]
-    if not (entries := read_entries(glossary, encoding, languages)):
+    if not (entries := read_entries(glossary, encoding, languages, with_tag=False)):
         raise InputError(f"{name_of(glossary)} has no term with a translation.")
     return [(source, target) for source, _, target in entries]

@@ -39,8 +39,16 @@ function showLine(line) {
     const span = element("span", { className: `word ${mark}`, tabIndex: -1, role: "button" }, word.text);
     const show = reporting(() => showDetails(span, word, line));
     span.onfocus = span.onclick = show;
-    span.onkeydown = (event) => event.key === "Enter" && setTimeout(() => byId("details").querySelector("form:not([hidden]) input").focus());
-    span.onpointerenter = () => byId("details").matches(":focus-within") || (pointing = setTimeout(show, POINTING_MILLISECONDS));
+    span.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      const field = byId("details").querySelector("form:not([hidden]) input");
+      field.focus();
+      field.select();
+    };
+    span.onpointerenter = () => {
+      if (!byId("details").matches(":focus-within")) pointing = setTimeout(show, POINTING_MILLISECONDS);
+    };
     span.onpointerleave = () => clearTimeout(pointing);
     return [word.space, span];
   });
@@ -124,7 +132,9 @@ byId("input").oninput = () => {
 };
 byId("word-form").onsubmit = correcting(() => chosen.source, "word-text");
 byId("line-form").onsubmit = correcting(() => chosen.line.source, "line-text");
-byId("details").onkeydown = (event) => event.key === "Escape" && chosen.span.focus();
+byId("details").onkeydown = (event) => {
+  if (event.key === "Escape") chosen.span.focus();
+};
 byId("file").onchange = reporting(() => translateFile(byId("file").files[0]));
 byId("export").onclick = reporting(exportCorrections);
 for (const name of ["dragover", "dragleave", "drop"]) {
