@@ -79,7 +79,7 @@ def extraction(options):
 
 
 def decoding(options):
-    """One thread, on Moses's tuned grammar. Neither side's loading is counted."""
+    """Processor time of one thread, on Moses's tuned grammar. Neither side's loading is counted."""
     heading(
         "Set",
         "Grammar",
@@ -103,14 +103,14 @@ def _compare_decoders(system):
     model = dragoman.import_moses(
         write_lines(system.folder / "text.ini", [settings]), output=system.folder / "imported"
     )
-    model.translate(lines[0], tokenized=True)
-    start = time.perf_counter()
+    model.translate(read_lines(system.baseline / "dev.f")[0], tokenized=True)
+    start = time.process_time()
     score = statistics.mean(nbest[0].score for nbest in model.translate_lines(lines, tokenized=True, threads=1))
-    seconds, (program, ini) = time.perf_counter() - start, system.decoder(text)
+    seconds, (program, ini) = time.process_time() - start, system.decoder(text)
     command = [program, "-f", ini, "-threads", 1, "-verbose", 0, "-output-hypo-score", 1, "-cube-pruning-pop-limit"]
-    loading = run([*command, 1]).seconds
+    loading = run([*command, 1]).processor_seconds
     for limit in POP_LIMITS:
-        their_seconds = run([*command, limit], text, system.folder / "scored").seconds - loading
+        their_seconds = run([*command, limit], text, system.folder / "scored").processor_seconds - loading
         their_score = statistics.mean(float(line.split()[0]) for line in read_lines(system.folder / "scored"))
         if their_score >= score:
             break

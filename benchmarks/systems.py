@@ -51,7 +51,7 @@ class System:
             command += ["--target-trees", parsed(self.options, self.name, from_english=self.from_english)]
         training = run([*command, *self.recipe.arguments, "--seed", self.seed])
         self._file("txt").parent.mkdir(exist_ok=True)
-        translating = run([*DRAGOMAN, "translate", self.model, self.test[0]], None, self._file("txt"))
+        translating = run([*DRAGOMAN, "translate", self.model, self.test[0], "--no-reuse"], None, self._file("txt"))
         run([*DRAGOMAN, "info", self.model, "--json"], None, self._file("json"))
         times = {"training": training.processor_seconds, "translating": translating.processor_seconds}
         self._file("times").write_text(json.dumps(times))

@@ -199,6 +199,7 @@ def test_word(translate):
         ("a.docx", b"text", "not a Word document"),
         ("a.xlf", b"<html/>", "not an XLIFF"),
         ("a.xlf", b"<xliff>", "not well-formed"),
+        ("a.html", b"<p>&#" + b"1" * 5000 + b";", "line 1 on"),
         ("a.srt", b"La kato", "no subtitles"),
         ("a.html", "<p>\nkafé".encode("cp1252"), "line 2.*--encoding"),
     ],

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
 from msgspec import Meta
@@ -35,20 +35,6 @@ _ONLY_WITH: dict[Technique, tuple[tuple[Grammar, ...], str]] = {
     "osm": (("phrase",), "it needs the output to be written from left to right"),
     "leave-one-out": (("phrase", "hierarchical"), "its forced derivations ignore labels"),
     "agreement": (("syntax",), "its constraints come from the target's trees"),
-}
-DOCUMENT_SUFFIXES: dict[str, DocumentFormat] = {
-    ".txt": "text",
-    ".html": "html",
-    ".htm": "html",
-    ".xhtml": "html",
-    ".md": "markdown",
-    ".markdown": "markdown",
-    ".docx": "docx",
-    ".xlf": "xliff",
-    ".xliff": "xliff",
-    ".po": "po",
-    ".pot": "po",
-    ".srt": "srt",
 }
 METRICS = ("bleu", "chrf", "ter")
 LONGEST_ALIGNED = 4_000  # words a side; time and memory grow with the product of the two lengths
@@ -173,14 +159,6 @@ def check_pruning(thresholds: Sequence[int], order: int) -> None:
         raise InputError(
             "Give at most one pruning threshold for each order, and none below the one before: 0 0 1, say."
         )
-
-
-def document_format(name: str, chosen: str | None = None) -> DocumentFormat:
-    """The one that was chosen, or else the one that a file's name tells."""
-    if chosen is not None and chosen not in get_args(DocumentFormat):
-        raise InputError(f"'{chosen}' is no format. Choose from {', '.join(get_args(DocumentFormat))}.")
-    suffixes = (DOCUMENT_SUFFIXES.get(suffix.lower()) for suffix in Path(name).suffixes[::-1][:2])
-    return cast(DocumentFormat, chosen or next(filter(None, suffixes), "text"))
 
 
 def read_settings(path: str | os.PathLike[str]) -> Settings:

@@ -13,8 +13,9 @@ from dragoman import progress
 from dragoman.cli.display import table
 from dragoman.cli.summaries import describe_model
 from dragoman.errors import InputError
+from dragoman.formats.document_names import document_format
 from dragoman.formats.lines import plain_suffix, read_blocks, split_block, writing
-from dragoman.settings import DocumentFormat, document_format
+from dragoman.settings import DocumentFormat
 from dragoman.translator.model import Model, load
 from dragoman.translator.result import Translation
 

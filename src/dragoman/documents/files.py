@@ -10,9 +10,10 @@ from dragoman.documents import catalogue, html, markdown, subtitles, word, xliff
 from dragoman.documents.document import Document
 from dragoman.documents.pieces import Kind, Mark, Text, render
 from dragoman.errors import InputError
+from dragoman.formats.document_names import document_format
 from dragoman.formats.languages import Languages
 from dragoman.formats.lines import FilePath, decode, name_of, read_bytes, writing
-from dragoman.settings import DocumentFormat, document_format
+from dragoman.settings import DocumentFormat
 from dragoman.translator.result import Translation
 
 if TYPE_CHECKING:

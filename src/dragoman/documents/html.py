@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from dragoman.documents.document import Document
 from dragoman.documents.pieces import Kind, Mark, Piece, Text, render
+from dragoman.errors import InputError
 
 _INLINE = {
     *("a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "del", "dfn", "em", "font", "i", "ins", "mark"),
@@ -52,8 +53,11 @@ def tagged_pieces(text: str) -> list[Piece]:
 
 def html_pieces(text: str) -> list[Piece]:
     reader = _Reader(text)
-    reader.feed(text)
-    reader.close()
+    try:
+        reader.feed(text)
+        reader.close()
+    except (AssertionError, ValueError):  # the parser's way to give up on `<![` or a character's number
+        raise InputError(f"The HTML cannot be read from line {reader.getpos()[0]} on: its markup is broken.") from None
     starts = [start for start, _ in reader.found]
     pieces: list[Piece] = [Mark(Kind.BREAK, text[: starts[0]] if starts else text)]
     for (start, piece), end in zip(reader.found, [*starts[1:], len(text)], strict=False):

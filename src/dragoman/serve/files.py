@@ -11,12 +11,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from dragoman.documents.files import open_document
+from dragoman.formats.document_names import DOCUMENT_SUFFIXES
 from dragoman.serve import forms, limits
 from dragoman.serve.http import Fields, Upload, parse
 from dragoman.serve.libretranslate import choose
 from dragoman.serve.limits import Refusal
 from dragoman.serve.service import Service
-from dragoman.settings import DOCUMENT_SUFFIXES
 
 _KEPT_SECONDS, _KEPT_FILES, _KEPT_BYTES = 1800, 100, 100 << 20
 

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from dragoman.serve import limits
 
-Code = Annotated[str, Meta(min_length=1, max_length=40, description="A language code, such as ta, tam or pt-BR")]
+Code = Annotated[str, Meta(pattern="^[A-Za-z0-9_-]{1,40}$", description="A language code, such as ta, tam or pt-BR")]
 Filled = Annotated[str, Meta(min_length=1)]
 
 

@@ -4,12 +4,12 @@ import asyncio
 
 from starlette.requests import Request
 
+from dragoman.formats.document_names import DOCUMENT_SUFFIXES
 from dragoman.serve import forms, limits
 from dragoman.serve.directory import Served, name_of
 from dragoman.serve.http import Fields, parse
 from dragoman.serve.limits import Refusal
 from dragoman.serve.service import Service, check_size
-from dragoman.settings import DOCUMENT_SUFFIXES
 
 # Weblate checks a service's settings with this request, whatever languages the service lists.
 _WEBLATE_PROBE = "en", "de", ["test"]
