@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.formats.lines import read_blocks, read_lines, writing
+from dragoman.formats.lines import read_lines, writing
 from dragoman.syntax.parser import load_parser, parse
 
 DRAGOMAN = [sys.executable, "-m", "dragoman"]
@@ -77,7 +77,7 @@ def median_seconds(repeats: int, command: Command, stdin: Path | None = None, st
 def write_lines(path: Path, lines: Iterable[str]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with writing(path) as file:
-        file.writelines(block.encode() for block in read_blocks(lines))
+        file.writelines(f"{line}\n".encode() for line in lines)
     return path
 
 

@@ -1,5 +1,7 @@
 """Hierarchical and string-to-tree systems: beside Moses's chart systems, and with each of their techniques."""
 
+import bisect
+import functools
 import shutil
 import statistics
 import time
@@ -16,8 +18,8 @@ from dragoman.syntax.morphology import SUBJECTS, disagreements
 from dragoman.syntax.parser import load_parser, parse
 
 SETS, GRAMMARS = ["multi30k-deu-eng", "news-deu-eng"], ["hierarchical", "syntax"]
-SENTENCES, LONGEST = 100, 40
-POP_LIMITS = [10, 20, 40, 80, 160, 320, 640, 1280]
+SENTENCES, LONGEST = dict(zip(SETS, (100, 40), strict=True)), 40
+BEAMS, POP_LIMITS = (120, 400), [round(5 * 2 ** (step / 2)) for step in range(13)]
 # The comparison of unknown-word methods trains seventy systems, so it tunes for fewer rounds, at half the beam.
 SHORT_TUNING = "[tuning]\nrounds = 2\n[search]\nbeam = 60"
 
@@ -83,6 +85,7 @@ def decoding(options):
     heading(
         "Set",
         "Grammar",
+        "Beam",
         "Mean score",
         "Seconds",
         "Moses's decoder",
@@ -93,28 +96,45 @@ def decoding(options):
     )
     for name in options.sets:
         for grammar in options.grammars:
-            row(f"`{name}`", grammar, *_compare_decoders(MosesChart(options, name, grammar)))
+            for cells in _compare_decoders(MosesChart(options, name, grammar)):
+                row(f"`{name}`", grammar, *cells)
 
 
 def _compare_decoders(system):
-    lines = [line for line in read_lines(system.baseline / "test.f") if len(line.split()) <= LONGEST][:SENTENCES]
+    lines = [line for line in read_lines(system.baseline / "test.f") if len(line.split()) <= LONGEST][
+        : SENTENCES[system.name]
+    ]
     text = write_lines(system.folder / "sample", lines)
     settings = system.ini(text, probing=False).read_text().replace("lm.bin", "lm.arpa")
     model = dragoman.import_moses(
         write_lines(system.folder / "text.ini", [settings]), output=system.folder / "imported"
     )
     model.translate(read_lines(system.baseline / "dev.f")[0], tokenized=True)
-    start = time.process_time()
-    score = statistics.mean(nbest[0].score for nbest in model.translate_lines(lines, tokenized=True, threads=1))
-    seconds, (program, ini) = time.process_time() - start, system.decoder(text)
+    program, ini = system.decoder(text)
     command = [program, "-f", ini, "-threads", 1, "-verbose", 0, "-output-hypo-score", 1, "-cube-pruning-pop-limit"]
-    loading = run([*command, 1]).processor_seconds
-    for limit in POP_LIMITS:
-        their_seconds = run([*command, limit], text, system.folder / "scored").processor_seconds - loading
-        their_score = statistics.mean(float(line.split()[0]) for line in read_lines(system.folder / "scored"))
-        if their_score >= score:
-            break
-    return f"{score:.3f}", seconds, program.name, limit, f"{their_score:.3f}", their_seconds, their_seconds / seconds
+    loading = min(run([*command, 1]).processor_seconds for _ in range(2))
+
+    @functools.cache
+    def theirs(limit):
+        seconds = run([*command, limit], text, system.folder / "scored").processor_seconds - loading
+        return statistics.mean(float(line.split()[0]) for line in read_lines(system.folder / "scored")), seconds
+
+    for beam in BEAMS:
+        start = time.process_time()
+        score = statistics.mean(nbest[0].score for nbest in model.translate_batch(lines, tokenized=True, beam=beam))
+        seconds = time.process_time() - start
+        step = bisect.bisect_left(POP_LIMITS, score, hi=len(POP_LIMITS) - 1, key=lambda limit: theirs(limit)[0])
+        their_score, their_seconds = theirs(limit := POP_LIMITS[step])
+        yield (
+            beam,
+            f"{score:.5g}",
+            seconds,
+            program.name,
+            limit,
+            f"{their_score:.5g}",
+            their_seconds,
+            their_seconds / seconds,
+        )
 
 
 def unknown_words(options):

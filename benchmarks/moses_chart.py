@@ -23,7 +23,7 @@ _SEEN_TWICE = r"""awk -F' [|][|][|] ' '{split($5, counts, " ")} counts[3] >= 2 |
 _STRING_TO_TREE = {"[search-algorithm]\n3": "[search-algorithm]\n6", "[max-chart-span]\n20": "[max-chart-span]\n15"}
 _FILTER = "$MOSES/bin/filter-rule-table s2t"
 # It is so slow on this set that it gets only the first lines.
-SHORTENED = {("news-deu-eng", "syntax"): {"dev": 400, "test": 1000}, ("news-deu-eng", "hierarchical"): {"test": 1000}}
+SHORTENED = {("news-deu-eng", "syntax"): {"dev": 400, "test": 500}, ("news-deu-eng", "hierarchical"): {"test": 1000}}
 _TIMES = "seconds", "processor_seconds"
 
 

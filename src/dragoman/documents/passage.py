@@ -56,9 +56,9 @@ class Passage:
         return " ".join(self._text.split())
 
     def translated(self, translation: Translation) -> list[Piece]:
-        text, spans = translation.text, locate(translation.tokens, translation.text)
-        placed: list[tuple[int, Mark]] = []
+        text, placed = translation.text, list[tuple[int, Mark]]()
         if self._root.inner:
+            spans = locate(translation.tokens, text)
             _Placer(self._text, translation, spans, placed).place(self._root.inner, 0, len(spans), (0, len(text)))
         pieces: list[Piece] = [Text(self._text[: len(self._text) - len(self._text.lstrip())])]
         waiting, start = dict(self._words), 0

@@ -1,5 +1,6 @@
 """Words as rows of letters."""
 
+import functools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ def spell(rows: Sentences) -> list[str]:
     return [text[start:end] for start, end in pairwise(rows.offsets.tolist())]
 
 
+@functools.lru_cache(1 << 14)
 def by_sound(character: str) -> str:
     """A sign for a whole syllable becomes its sounds, since affixes often change only its vowel."""
     if character in APOSTROPHES:

@@ -14,6 +14,7 @@ from dragoman.translator.model import Model
 from dragoman.translator.result import Translation
 
 _BATCH_CHARACTERS = 4_000  # a short request waits for no more than this
+_GATHERING_SECONDS = 0.006  # about what a batch costs however small it is
 _Nbests = list[list[Translation]]
 
 
@@ -29,7 +30,8 @@ class Engine:
     def __init__(self, threads: int | None, beam: int | None) -> None:
         self._beam, self._waiting, self._is_open = beam, 0, False  # `_waiting` belongs to the event loop
         self._jobs: deque[_Job] = deque()
-        self._changed = threading.Condition()
+        self._changed, self._taking = threading.Condition(), threading.Lock()
+        self._requests = self._clients = 0  # under way now, and when the last batch was done
         self._threads: list[threading.Thread] = []
         self._size = threads or available_cores()
 
@@ -54,7 +56,7 @@ class Engine:
         is_short = sum(sizes) * nbest <= _BATCH_CHARACTERS
         cuts = [slice(None)] if is_short else batch_rows(sizes, _BATCH_CHARACTERS // nbest)
         counted, pending, results = min(sum(sizes), limits.CHARACTERS), deque[Future[_Nbests]](), []
-        self._waiting += counted
+        self._waiting, self._requests = self._waiting + counted, self._requests + 1
         try:
             for cut in cuts if lines else []:
                 pending.append(self._queue(_Job(model, nbest, lines[cut], sum(sizes[cut]) * nbest, Future())))
@@ -64,7 +66,7 @@ class Engine:
                 results += await asyncio.wrap_future(pending.popleft())
             return results
         finally:
-            self._waiting -= counted
+            self._waiting, self._requests = self._waiting - counted, self._requests - 1
             for future in pending:
                 future.cancel()
 
@@ -80,10 +82,13 @@ class Engine:
                 self._run(jobs)
 
     def _take(self) -> list[_Job] | None:
-        with self._changed:
+        """Clients that were just answered will ask again, so it waits a moment for its share of them."""
+        with self._taking, self._changed:
             self._changed.wait_for(lambda: self._jobs or not self._is_open)
+            share = -(-self._clients // self._size)
             if not self._jobs:
                 return None
+            self._changed.wait_for(lambda: len(self._jobs) >= share, _GATHERING_SECONDS)
             jobs = [first := self._jobs.popleft()]
             room = _BATCH_CHARACTERS - first.characters
             while self._jobs and self._jobs[0][:2] == first[:2] and (room := room - self._jobs[0].characters) >= 0:
@@ -100,5 +105,6 @@ class Engine:
             for job in jobs if len(jobs) > 1 else []:  # one request must not fail the others
                 self._run([job])
             return
+        self._clients = self._requests
         for job in jobs:
             job.result.set_result([next(found) for _ in job.lines])

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -131,8 +132,7 @@ class Guesser:
         self, tokens: list[UnknownToken], choices: _Choices, frame_scores: np.ndarray, like: Rules
     ) -> tuple[Rules, Offers]:
         """A rule for each choice, bare and in its likeliest frames."""
-        unlisted: dict[str, int] = {}
-        frames = self._encode([part for frame in self._models.frames.frames for part in frame], unlisted)
+        frames, unlisted = self._frames[0], self._frames[1].copy()
         cores = self._encode([guess.text for guess in choices.guesses], unlisted)
         cores.words[cores.offsets[:-1][choices.is_copy]] = [token.copy for token in tokens]
         by_rule, frame = _choose_frames(choices, frame_scores)
@@ -157,6 +157,12 @@ class Guesser:
         rules.scores[:, -len(GUESS_WEIGHTS) :] = np.stack([values[name] for name in GUESS_WEIGHTS], axis=1)
         rules.reordering[:], rules.origins[choices.is_copy[by_rule]] = self._reordering, Origin.COPIED
         return rules, Offers(choices.guesses, by_rule, list(unlisted))
+
+    @cached_property
+    def _frames(self) -> tuple[Sentences, dict[str, int]]:
+        """The words before and after in each frame, and those of them that the vocabulary lacks."""
+        unlisted: dict[str, int] = {}
+        return self._encode([part for frame in self._models.frames.frames for part in frame], unlisted), unlisted
 
     def _encode(self, texts: list[str], unlisted: dict[str, int]) -> Sentences:
         ids, size = self._target.ids, len(self._target)
