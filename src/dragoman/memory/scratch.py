@@ -15,8 +15,7 @@ from dragoman.memory.mappings import Mapping, map_file
 
 _ARENA_BYTES = 1 << 28  # small arrays share files, since a process may have only so many open
 _ALIGNMENT = 64
-# Linux caches a file in units as large as the writes were, and maps a whole unit when one byte of it is touched.
-_WRITE_BYTES = 1 << 17
+_WRITE_BYTES = 1 << 16
 
 
 class Scratch:
@@ -26,6 +25,7 @@ class Scratch:
         self._lock = threading.Lock()
         self._arena: tuple[IO[bytes], Mapping] | None = None
         self._used = self._written = 0
+        self.is_used = False
 
     def zeros(self, shape: tuple[int, ...], dtype: np.dtype, size: int) -> np.ndarray:
         with self._naming_the_folder():
@@ -42,8 +42,7 @@ class Scratch:
             (file, mapping), start = self._arena, self._used
             self._used, self._written = start + len(data) + -len(data) % _ALIGNMENT, self._written + len(data)
             file.seek(start)
-            for offset in range(0, len(data), _WRITE_BYTES):
-                file.write(data[offset : offset + _WRITE_BYTES])
+            write_finely(file, data)
             file.flush()
         return np.frombuffer(mapping, array.dtype, array.size, start).reshape(array.shape)
 
@@ -51,6 +50,7 @@ class Scratch:
         create = tempfile.NamedTemporaryFile if self._named else tempfile.TemporaryFile
         file: IO[bytes] = create(dir=self.folder, prefix="dragoman-")
         file.truncate(size)
+        self.is_used = True
         mapping = map_file(file, Path(file.name) if self._named else None, shared=True)
         weakref.finalize(mapping, _discard, file)
         return file, mapping
@@ -62,6 +62,12 @@ class Scratch:
         except OSError as error:
             advice = f"{error.strerror}. Make room there, or choose another folder with --temporary"
             raise OSError(error.errno, advice, str(self.folder)) from None
+
+
+def write_finely(file: IO[bytes], data: bytes | memoryview) -> None:
+    """Linux caches a file in units as large as the writes were, and maps a whole unit when one byte is touched."""
+    for start in range(0, len(data), _WRITE_BYTES):
+        file.write(data[start : start + _WRITE_BYTES])
 
 
 def _discard(file: IO[bytes]) -> None:

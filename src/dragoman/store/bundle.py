@@ -14,6 +14,7 @@ from zlib_ng import zlib_ng
 from dragoman.errors import ModelError
 from dragoman.memory import spill
 from dragoman.memory.mappings import map_file
+from dragoman.memory.scratch import write_finely
 from dragoman.store.atomic import replacing
 
 FORMAT_VERSION = 1
@@ -42,12 +43,17 @@ class _Index(msgspec.Struct):
 
 def write_bundle(path: Path, kind: str, arrays: Arrays, *, durable: bool = True) -> None:
     entries = {}
-    position = checksum = 0
+    position, checksum, budget = 0, 0, spill.current()
     with replacing(path, durable=durable) as file:
 
         def write(data: bytes | memoryview) -> None:
             nonlocal position, checksum
-            position += file.write(data)
+            # Large units are faster to query, but a few look-ups would map more than a tight limit allows.
+            if budget and budget.scratch.is_used:
+                write_finely(file, data)
+            else:
+                file.write(data)
+            position += len(data)
             checksum = zlib_ng.crc32(data, checksum)
 
         write(_HEADER.pack(_MAGIC, FORMAT_VERSION))

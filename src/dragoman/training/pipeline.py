@@ -100,7 +100,7 @@ def train(
                 Stages(corpus, manifest, draft, workers, ready_made), selection, links, trees, tuning_text
             )
             draft.commit(manifest)
-    return Model(folder, manifest, parts)
+        return Model(folder, manifest, parts)  # checking the parts reads them all, so the limit must still hold
 
 
 def _run_stages(

@@ -43,7 +43,7 @@ def tune_model(
             loaded, manifest.weights, text, tokenized, settings or manifest.settings.tuning, workers
         )
         draft.commit(msgspec.structs.replace(manifest, weights=weights, tuning=rounds))
-    return load(model)
+        return load(model)
 
 
 def tune_on(
