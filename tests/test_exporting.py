@@ -66,7 +66,7 @@ def test_the_tutorial(tmp_path, monkeypatch, run):
     document.add_paragraph("La ĉevalo la hundo vidas. La kato la domo amas.")
     document.save("letter.docx")
     served = []
-    monkeypatch.setattr("dragoman.serve.running._run", lambda app, listener: served.append(app))
+    monkeypatch.setattr("dragoman.serve.apps.run", lambda app, listener: served.append(app))
     for command in re.findall(r"^dragoman (.*)", text, re.MULTILINE):
         status, _, errors = run(*shlex.split(command), *["--port", 0] * command.startswith("serve"))
         assert status == 0, errors

@@ -74,7 +74,7 @@ def test_a_ready_made_model_with_capitals_chooses_words(tmp_path):
         model = dragoman.train(
             source, target, output=tmp_path / "model", language_models=[tmp_path / "words.lm"], settings=UNTUNED
         )
-        assert model.translate("La ĉevalo.").text == f"The {name}."
+        assert dragoman.load(model.path, reuse=False).translate("La ĉevalo.").text == f"The {name}."
 
 
 def test_a_model_of_another_language_is_refused(tmp_path):

@@ -1,5 +1,6 @@
 import asyncio
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -191,3 +192,11 @@ def test_a_full_queue_refuses_at_once(model, monkeypatch):
         return [nbest[0].text for nbest in found]
 
     assert asyncio.run(ask()) == [ENGLISH] * 2
+
+
+def test_a_missing_extra_is_named_only_when_it_is_needed(model):
+    script = (
+        "import sys; sys.modules['uvicorn'] = None; from dragoman import *; serve_models([load(sys.argv[1])], port=0)"
+    )
+    errors = subprocess.run([sys.executable, "-c", script, model.path], capture_output=True, text=True).stderr
+    assert "in serve_models" in errors and 'pip install ".[server]"' in errors

@@ -92,7 +92,7 @@ def test_no_rule_invents_or_loses_a_number(tmp_path):
         ["je 18 horo", "kvin katoj", "7 katoj", "katoj"] * 5,
         ["at 6 pm", "5 cats", "7 cats", "cats 99"] * 5,
     )
-    model = dragoman.train(source, target, output=tmp_path / "model")
+    model = dragoman.load(dragoman.train(source, target, output=tmp_path / "model").path, reuse=False)
     for line, numbers in [("je 18 horo", ["18"]), ("kvin katoj", []), ("23 katoj 45", ["23", "45"])]:
         for found in model.nbest(line, 20):
             assert sorted(token for token in found.tokens if not token.isalpha()) == numbers

@@ -8,9 +8,8 @@ from dragoman.cli.display import log
 
 
 def serve(options: Namespace) -> None:
-    serve_models = dragoman.serve_models  # a missing extra is reported before any model is loaded
     choices = {"glossary": options.glossary or (), "reuse": options.reuse, "encoding": options.encoding}
-    serve_models(
+    dragoman.serve_models(
         [dragoman.load(path, **choices) for path in options.models],
         host=options.host,
         port=options.port,

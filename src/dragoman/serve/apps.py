@@ -1,0 +1,71 @@
+"""The two ASGI applications, and the server that runs them."""
+
+import contextlib
+import gc
+import logging
+import socket
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from dragoman.errors import InputError
+from dragoman.oov.review import Review
+
+try:
+    import uvicorn
+    from starlette.applications import Starlette
+    from starlette.exceptions import HTTPException
+    from starlette.middleware import Middleware
+    from starlette.middleware.cors import CORSMiddleware
+except ImportError:
+    raise InputError('Serving needs an extra. Install it with: pip install ".[server]"') from None
+
+from dragoman.serve import reviewing, routes
+from dragoman.serve.guard import Guard, is_loopback
+from dragoman.serve.http import plain_refusal
+from dragoman.serve.service import Service
+
+_CLOSING_SECONDS = 20  # for requests that are under way
+_HANDLERS: dict[Any, Any] = {HTTPException: lambda _, error: plain_refusal(error.status_code, f"{error.detail}.")}
+
+
+def translation_app(service: Service, allowed_origins: Sequence[str]) -> Starlette:
+    @contextlib.asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        service.engine.start()
+        yield
+        service.engine.stop()
+
+    origins = [origin.rstrip("/") for origin in allowed_origins]
+    middleware = [Middleware(Guard, origins, any_host=bool(service.api_key))]
+    if origins:
+        middleware.append(Middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"]))
+    return Starlette(
+        routes=routes.routes(service), middleware=middleware, exception_handlers=_HANDLERS, lifespan=lifespan
+    )
+
+
+def review_app(review: Review) -> Starlette:
+    return Starlette(routes=reviewing.routes(review), middleware=[Middleware(Guard)], exception_handlers=_HANDLERS)
+
+
+def listen(host: str, port: int, *, has_key: bool = False) -> socket.socket:
+    if not is_loopback(host) and not has_key:
+        raise InputError(f"Listening on {host} would let others in. Set DRAGOMAN_API_KEY, or give --api-key.")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another --port.") from None
+
+
+def run(app: Starlette, listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body waits for its head's receipt
+    gc.freeze()  # the collector need not visit the vocabularies again and again
+    # An access log would hold users' texts and keys, which APy's clients put in the address.
+    config = uvicorn.Config(
+        app, log_level="error", access_log=False, ws="none", timeout_graceful_shutdown=_CLOSING_SECONDS
+    )
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+    logging.getLogger("dragoman").info("Serving at %s until Ctrl-C.", address)
+    with contextlib.suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
