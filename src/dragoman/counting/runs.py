@@ -13,7 +13,7 @@ _LEAST_PART, _SAMPLES_A_PART = 512, 256
 
 class Run(NamedTuple):
     rows: np.ndarray  # int32 (row, column), not negative, distinct, in lexical order
-    counts: np.ndarray  # int64
+    counts: np.ndarray  # int64; `merge` takes narrower ones too
 
 
 def count_rows(rows: np.ndarray, counts: np.ndarray | None = None, key: int | None = None) -> Run:
@@ -55,7 +55,7 @@ def merge(
 
     def merge_part(pieces: list[Run]) -> Any:
         rows, counts = map(np.concatenate, zip(*pieces, strict=True))
-        return finish(count_rows(rows, counts, key))
+        return finish(count_rows(rows, counts.astype(np.int64, copy=False), key))
 
     return workers.collect(merge_part, map(shares, range(len(splitters) + 1)))
 

@@ -130,6 +130,7 @@ def _extract(extract: Callable[[Shard], Found], limits: Limits, shard: Shard) ->
     rows, is_counted = key_rows(examples, found, limits)
     run = count_rows(rows, is_counted.astype(np.int64), INSTANCE)
     blocks = found.blocks[run.rows[:, INSTANCE]]
+    run = run._replace(counts=run.counts.astype(np.min_scalar_type(run.counts.max(initial=0))))  # runs fill memory
     return _Extracted(examples, run, examples.source[blocks["source"][blocks["sources"] == 1]])
 
 
