@@ -9,13 +9,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from dragoman.errors import InputError
 from dragoman.formats.blocks import Blocks
 from dragoman.formats.lines import FilePath, Lines, name_of, plain_suffix, read_blocks, read_bytes, split_block
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 Row = tuple[int, list[str]]  # its number, and its cells without empty ones at the end
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
@@ -101,13 +104,7 @@ def _read_csv(path: str, encoding: str) -> Table:
         separator, second = sorted(fits, key=fits.__getitem__, reverse=True)[:2]
         if 0 < fits[separator] == fits[second]:
             raise InputError(f"{path} could have {separator!r} or {second!r} between its cells. Give it a header row.")
-    # A lone carriage return is no line end here, though the module would take it for one.
-    reader = csv.reader(
-        (line.replace("\r", " ") for line in chain(sample, lines)),
-        delimiter=separator,
-        strict=True,
-        skipinitialspace=True,
-    )
+    reader = _csv_reader(chain(sample, lines), separator)
 
     def rows() -> Iterator[list[str]]:
         try:
@@ -118,13 +115,17 @@ def _read_csv(path: str, encoding: str) -> Table:
     return Table(path, _numbered(rows()))
 
 
+def _csv_reader(lines: Iterable[str], separator: str) -> "Reader":
+    # A lone carriage return is no line end here, though the module would take it for one.
+    lines = (line.replace("\r", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+
+
 def _fit(lines: list[str], separator: str) -> int:
     """How many rows this separator cuts into the same number of cells."""
     widths = Counter[int]()
     try:
-        for row in csv.reader(
-            (line.replace("\r", " ") for line in lines), delimiter=separator, strict=True, skipinitialspace=True
-        ):
+        for row in _csv_reader(lines, separator):
             widths[len(row)] += len(row) > 1
     except csv.Error:  # the sample may end inside a cell, or the separator be wrong
         pass
