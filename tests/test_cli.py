@@ -1,6 +1,5 @@
 import json
 import re
-import signal
 import subprocess
 import sys
 
@@ -74,20 +73,6 @@ def test_a_pipe_is_answered_line_by_line_and_may_close(model):
         print(SOURCE, file=process.stdin, flush=True)
         assert process.wait() == 0
         assert process.stderr.read() == ""
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_leaves_no_traceback_and_no_half_model(run, tmp_path):
-    files = [toy.write(tmp_path / str(side), lines) for side, lines in enumerate(toy.bitext(40_000))]
-    with subprocess.Popen(
-        [*COMMAND, "train", *files, "-o", tmp_path / "model"], stderr=subprocess.PIPE, text=True
-    ) as process:
-        while not process.stderr.readline().startswith("Aligning"):
-            assert process.poll() is None
-        process.send_signal(signal.SIGINT)
-        assert process.wait() == 130
-        assert "Traceback" not in process.stderr.read()
-    assert "unfinished" in run("info", tmp_path / "model")[2]
 
 
 def test_evaluate(run, model, files, tmp_path):

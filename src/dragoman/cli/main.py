@@ -5,12 +5,12 @@ import gc
 import importlib
 import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from dragoman.cli.arguments import build_parser
+from dragoman.cli.interrupts import answer_interrupts
 from dragoman.errors import DragomanError
 
 _FAILED, _INTERRUPTED = 1, 130
@@ -29,8 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader has all that it wanted
         return 0
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return _INTERRUPTED
+        return _interrupted()
     except DragomanError as error:
         return _fail(str(error))
     except OSError as error:
@@ -47,12 +46,17 @@ def run() -> NoReturn:
     sys.setswitchinterval(0.0005)  # a thread that returns from a kernel should not wait long to start the next
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so a job that is cancelled cleans up too
+    answer_interrupts(give_up=lambda: os._exit(_interrupted()))
     status = main()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()
     os._exit(status)  # waits neither for kernels that still run after Ctrl-C, nor for LLVM to be torn down
+
+
+def _interrupted() -> int:
+    print("Interrupted.", file=sys.stderr, flush=True)
+    return _INTERRUPTED
 
 
 def _fail(message: str) -> int:
