@@ -65,7 +65,9 @@ def large(options):
         done = run([*build, "--memory", memory, "-o", work / model])
         report(label, [done], work / model, our_perplexity(work / model, test))
     is_same = filecmp.cmp(work / "ours.bin", work / "roomy.bin", shallow=False)
-    runs = [run([tools / "lmplz", "-o", 5, "-S", MEMORY, "-T", work], text, work / "theirs.arpa")]
+    runs = [
+        run([tools / "lmplz", "-o", 5, "-S", MEMORY, "-T", work, "--discount_fallback"], text, work / "theirs.arpa")
+    ]
     runs.append(run([tools / "build_binary", work / "theirs.arpa", work / "theirs.bin"]))
     report("`lmplz`", runs[:1], work / "theirs.arpa", "")
     report("`build_binary`", runs[1:], work / "theirs.bin", their_perplexity(options, work / "theirs.bin", test))

@@ -1,5 +1,7 @@
 """jit.py leans on private parts of Numba. These tests say whether a new release still honours them."""
 
+import importlib
+import inspect
 import os
 import shutil
 import subprocess
@@ -81,3 +83,22 @@ def stirred_twice(value):
 def test_digests_wrap_around(value):
     factor = 0x2545F4914F6CDD1D
     assert stirred_twice(value) % 2**64 == ((factor + value) * factor + 7) % 2**64
+
+
+def test_no_kernel_calls_another():
+    """Their cached form cannot be linked to."""
+    kernels = 0
+    for path in Path(dragoman.__file__).parent.rglob("*.py"):
+        if "dragoman.jit import" in path.read_text("utf-8"):
+            parts = path.relative_to(Path(dragoman.__file__).parents[1]).with_suffix("").parts
+            for compiled in filter(numba.extending.is_jitted, vars(importlib.import_module(".".join(parts))).values()):
+                names, scope = compiled.py_func.__code__.co_names, compiled.py_func.__globals__
+                modules = [scope[name] for name in names if inspect.ismodule(scope.get(name))]
+                used = [place.get(name) for place in (scope, *map(vars, modules)) for name in names]
+                assert not any(map(is_kernel, used)), compiled
+                kernels += is_kernel(compiled)
+    assert kernels > 50
+
+
+def is_kernel(value):
+    return numba.extending.is_jitted(value) and not value.targetoptions.get("no_cpython_wrapper")

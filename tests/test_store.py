@@ -81,10 +81,7 @@ def test_a_wrong_manifest_is_explained(folder, change, message):
 
 
 def arrays_of(folder, name):
-    bundle = Bundle(part_path(folder, name), name)
-    return {
-        key: bundle.array(key, np.dtype(entry.dtype).type, entry.shape).copy() for key, entry in bundle._entries.items()
-    }
+    return toy.arrays_in(Bundle(part_path(folder, name), name))
 
 
 def forge(folder, name, arrays, array, places, value):

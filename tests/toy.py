@@ -1,6 +1,13 @@
 """A generated language pair: verbs go last and adjectives follow nouns in the source, as they do not in English."""
 
+import contextlib
+import io
 import random
+
+import numpy as np
+
+import dragoman
+from dragoman.cli.main import main
 
 NOUNS = {
     "hundo": "dog", "kato": "cat", "domo": "house", "libro": "book", "birdo": "bird", "infano": "child",
@@ -62,3 +69,50 @@ def tree(line):
     extra = f" (PP-LOC (IN {words[end]}) {inner})" if end < len(words) else ""
     subject, thing = " ".join(tagged[:verb]), " ".join(tagged[verb + 1 : end])
     return f"(ROOT (S (NP-SBJ {subject}) (VP {tagged[verb]} (NP {thing}){extra}) (. .)))"
+
+
+def conllu(line):
+    """An English line of `pair`, with each word under an earlier one."""
+    rows = (
+        f"{number}\t{word}\t_\t{'DET' if word == 'the' else 'NOUN'}\t_\tNumber={'Plur' if word[-1] == 's' else 'Sing'}"
+        f"\t{number // 2}\t{'det' if word == 'the' else 'nmod'}\t_\t_\n"
+        for number, word in enumerate(dragoman.tokenize(line, joiners=False), 1)
+    )
+    return f"# text = {line}\n{''.join(rows)}"
+
+
+def train_everything(folder, grammar):
+    """A small model with every part that its grammar can have."""
+    source, target = bitext(240)
+    plurals = [(f"la {noun}j", f"the {english}s") for noun, english in NOUNS.items()]
+    added = {"phrase": ("osm", "leave-one-out"), "hierarchical": (), "syntax": ("agreement",)}[grammar]
+    settings = dragoman.Settings(
+        grammar=grammar,
+        added=(*added, "class-lm", "sparse", "rule-shape", "synthetic-phrases", "compounds"),
+        tuning=dragoman.TuningSettings(rounds=1),
+        classes=dragoman.ClassSettings(count=12, lm_order=3),
+    )
+    trees = "\n".join(map(conllu, target)).split("\n") if grammar == "syntax" else None
+    return dragoman.train(
+        source,
+        target,
+        output=folder,
+        settings=settings,
+        languages=("eo", "en"),
+        lexicon=map("\t".join, plurals[1:]),
+        target_text=bitext(700, seed=5)[1],
+        target_trees=trees,
+    )
+
+
+def arrays_in(bundle):
+    return {
+        key: bundle.array(key, np.dtype(entry.dtype).type, entry.shape).copy() for key, entry in bundle._entries.items()
+    }
+
+
+def printed(*arguments):
+    """What a command that must succeed writes to standard output."""
+    with contextlib.redirect_stdout(output := io.TextIOWrapper(io.BytesIO(), "utf-8", newline="\n")):
+        assert main([*map(str, arguments), "--quiet"]) == 0
+    return output.buffer.getvalue().decode()

@@ -17,7 +17,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import caching, cgutils, types
 from numba.extending import intrinsic, register_jitable
 
@@ -40,7 +40,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and cache it on disk."""
+    """Compile a function that only Python calls, and cache it on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
@@ -103,6 +103,16 @@ class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
         _locator_classes = (_Locator,)
+
+        def reduce(self, compiled: Any) -> Any:
+            """Leave out the bitcode and the helpers' environments, which take longer to load than the machine code.
+
+            Only a kernel that called another would need them. Numba learns from the bitcode what the code defines.
+            """
+            (name, kind, (code, _)), function, *middle, _ = compiled._reduce()
+            defined = (function.llvm_cpython_wrapper_name, function.env_name)
+            names = binding.parse_assembly("\n".join(f'@"{symbol}" = global i8 0' for symbol in defined))
+            return (name, kind, (code, names.as_bitcode())), function, *middle, ()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole compiler here, which doubles start-up time and is of no use to cached code.

@@ -41,8 +41,11 @@ class Resources(NamedTuple):
         return self._replace(temporary=nearest) if nearest and os.access(nearest, os.W_OK) else self
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def thread_count(asked: int | None) -> int:
+    """By default, one for each core that this process may use."""
+    if asked is not None and asked < 1:
+        raise InputError(f"The number of threads must be 1 or more, not {asked}.")
+    return asked or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
 class Workers:
@@ -50,9 +53,7 @@ class Workers:
 
     def __init__(self, threads: int | None = None, resources: Resources | None = None) -> None:
         """With `resources`, the process keeps to their memory limit until the pool is closed."""
-        if threads is not None and threads < 1:
-            raise InputError(f"The number of threads must be 1 or more, not {threads}.")
-        self.threads = threads or available_cores()
+        self.threads = thread_count(threads)
         self._cluster: Cluster | None = None
         with ExitStack() as stack:
             if resources:

@@ -41,6 +41,7 @@ LONGEST_ALIGNED = 4_000  # words a side; time and memory grow with the product o
 LONGEST_JUMP = 62  # the search keeps the coverage beyond the first gap in one integer
 LONGEST_SPAN = 31  # the chart keeps the words under a rule in one integer
 MOST_EXTRA_MODELS = 4  # language models beside the bitext's
+HEAVIEST_WEIGHT = 1e6  # scores must fit in 32 bits
 MOST_OPTIONS = 1_000_000
 MOST_LABELS = 2_000  # the chart has a score for each label over each span
 MOST_CLASSES = 4_000  # joining them takes time in step with the cube of their number
@@ -165,5 +166,5 @@ def read_settings(path: str | os.PathLike[str]) -> Settings:
     """Read a TOML file. What it leaves out keeps its default."""
     try:
         return msgspec.convert(tomllib.loads(Path(path).read_text("utf-8-sig")), Settings)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a valid settings file: {error}.") from None

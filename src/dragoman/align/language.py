@@ -37,6 +37,9 @@ class Language(NamedTuple):
         occurrences, linked = (
             bundle.array(f"{side}_{name}", np.float32, (len(keys) + 1,)) for name in ("occurrences", "linked")
         )
+        bundle.require(
+            all((counts >= 0).all() and counts.max() < np.inf for counts in (occurrences, linked)), "a count is none"
+        )
         return Language(
             keys, occurrences, linked, bundle.array(f"{side}_jumps", np.float32, (2, JUMP_CLASSES, NEAR + 1))
         )

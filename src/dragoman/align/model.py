@@ -21,6 +21,7 @@ from dragoman.formats.lines import FilePath, Lines, name_of
 from dragoman.parallel import Resources, Workers
 from dragoman.settings import LONGEST_ALIGNED, Symmetrization
 from dragoman.store.bundle import Bundle, write_bundle
+from dragoman.store.folder import is_free
 from dragoman.text.corpus import Sentences
 from dragoman.text.links import SOURCE_SHIFT, TARGET_MASK, format_links
 from dragoman.text.reading import to_text
@@ -96,7 +97,7 @@ def align_words(
 
 
 def _require_writable(folder: Path) -> None:
-    if folder.exists() and not (folder / _FILE).is_file() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
+    if not (folder / _FILE).is_file() and not is_free(folder):
         raise InputError(f"{folder} exists and holds no saved aligner. Choose another path.")
 
 

@@ -48,7 +48,7 @@ def open_document(data: bytes, name: str, format: DocumentFormat, languages: Lan
     if format not in _TEXT_READERS:
         binary = word.read_word(data, name) if format == "docx" else xliff.read_xliff(data, name, languages)
         return Opened(binary.lines, binary.translated)
-    text = "".join(decode([data, b""] if data else [data], encoding, name))
+    text = "".join(piece for _, piece in decode([data, b""] if data else [data], encoding, name))
     document, mark = (
         _TEXT_READERS[format](text.removeprefix("\ufeff"), name),
         codecs.BOM_UTF8 * text.startswith("\ufeff"),

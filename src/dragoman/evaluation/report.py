@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jinja2
 from sacrebleu.metrics import CHRF
 
 from dragoman import __version__
@@ -48,6 +47,8 @@ def check_report_path(path: FilePath | None) -> None:
 
 
 def write_report(path: FilePath, evaluation: "Evaluation", outputs: Outputs) -> None:
+    import jinja2  # scores alone need not wait for it
+
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,

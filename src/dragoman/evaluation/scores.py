@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
 from dragoman import progress
 from dragoman.errors import InputError
 from dragoman.evaluation.report import Outputs, check_report_path, write_report
 from dragoman.formats.bitext import read_with_references
-from dragoman.formats.lines import FilePath, Lines, read_lines, require_same_length
+from dragoman.formats.lines import FilePath, Lines, read_lines, require_same_length, tidy
 from dragoman.settings import METRICS
 from dragoman.text.tokenizer import is_unspaced
 
@@ -96,7 +96,16 @@ def evaluate_hypotheses(
 def _score(
     outputs: Outputs, lowercase: bool, names: Sequence[str], report: FilePath | None, unknown: float | None = None
 ) -> Evaluation:
-    hypotheses, references = outputs.hypotheses, outputs.references
+    hypotheses, references = (
+        list(map(tidy, outputs.hypotheses)),
+        [list(map(tidy, lines)) for lines in outputs.references],
+    )
+    outputs = replace(
+        outputs,
+        hypotheses=hypotheses,
+        references=references,
+        baseline=outputs.baseline and list(map(tidy, outputs.baseline)),
+    )
     metrics, scores = _metrics(references, lowercase, names), {}
     with progress.step("Scoring", len(metrics)) as advance:
         for name, metric in metrics.items():
@@ -136,9 +145,12 @@ def _metrics(references: list[list[str]], lowercase: bool, names: Sequence[str])
     metrics = {
         "BLEU": BLEU(lowercase=lowercase, force=True, tokenize="char" if unspaced else "13a"),
         "chrF": CHRF(lowercase=lowercase),
-        "TER": TER(normalized=unspaced, asian_support=unspaced),
     }
     wanted = {name.lower() for name in names}
     if not wanted or not wanted <= set(METRICS):
         raise InputError(f"Choose metrics from {', '.join(METRICS)}.")
+    if "ter" in wanted:
+        from dragoman.evaluation.edit_rate import EditRate  # the others need no Numba
+
+        metrics["TER"] = EditRate(normalized=unspaced, asian_support=unspaced)
     return {name: metric for name, metric in metrics.items() if name.lower() in wanted}

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
@@ -19,6 +20,7 @@ FilePath = str | os.PathLike[str]
 Lines = FilePath | Iterable[str]
 
 _BLOCK_BYTES, _BLOCK_LINES = 1 << 21, 1 << 14
+LONGEST_LINE = 10_000_000  # characters; more than _BLOCK_BYTES, so only a line that spans blocks can pass it
 _COMPRESSIONS = ("gz", "xz", "bz2", "zst")
 
 
@@ -39,16 +41,21 @@ def read_blocks(source: Lines, encoding: str = "utf-8") -> Iterator[str]:
             yield block
         return
     unfinished: list[str] = []
-    has_line_feeds = False
-    for text in decode(read_bytes(source), encoding, name_of(source)):
+    length, line = 0, 1  # of the unfinished line
+    for line, text in decode(read_bytes(source), encoding, name_of(source)):
         lines, newline, rest = text.rpartition("\n")
+        if length + (text.find("\n") if newline else len(text)) > LONGEST_LINE:
+            raise InputError(
+                f"{name_of(source)}, line {line} has more than {LONGEST_LINE:,} characters. "
+                "Give one sentence or paragraph a line, and end lines with LF or CRLF."
+            )
         if newline:
             yield _without_marks("".join([*unfinished, lines, newline]))
-            unfinished.clear()
-            has_line_feeds = True
+            unfinished, length = [], 0
         unfinished.append(rest)
+        length += len(rest)
     if last := _without_marks("".join(unfinished)):
-        if not has_line_feeds and last.endswith("\r") and last.count("\r") > 1:
+        if line == 1 and last.endswith("\r") and last.count("\r") > 1:
             raise InputError(f"{name_of(source)} ends its lines with carriage returns alone. Save it with LF or CRLF.")
         yield last + "\n"
 
@@ -59,6 +66,11 @@ def read_lines(source: Lines, encoding: str = "utf-8") -> list[str]:
 
 def split_block(block: str) -> list[str]:
     return block.replace("\r\n", "\n").split("\n")[:-1]
+
+
+def tidy(text: str) -> str:
+    """One spelling for the ways in which spaces and accents can be typed."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def require_same_length(first: Lines, first_count: int, second: Lines, second_count: int) -> None:
@@ -74,8 +86,8 @@ def _without_marks(block: str) -> str:
     return block.removeprefix("\ufeff").replace("\n\ufeff", "\n") if "\ufeff" in block else block
 
 
-def decode(pieces: Iterable[bytes], encoding: str, name: str) -> Iterator[str]:
-    """The last piece must be empty."""
+def decode(pieces: Iterable[bytes], encoding: str, name: str) -> Iterator[tuple[int, str]]:
+    """Each piece's text, after the number of the line on which it starts. The last piece must be empty."""
     try:
         "".encode(encoding)
     except LookupError:
@@ -87,8 +99,8 @@ def decode(pieces: Iterable[bytes], encoding: str, name: str) -> Iterator[str]:
             text = decoder.decode(data, final=not data)
             if "\0" in text:  # UTF-16 without a mark is valid UTF-8, and would be read as nonsense
                 raise UnicodeDecodeError(encoding, data, max(data.find(0), 0), len(data), "NUL")
+            yield line, text
             line += text.count("\n")
-            yield text
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dragoman.errors import InputError
 from dragoman.formats.lines import read_lines
+from dragoman.settings import HEAVIEST_WEIGHT
 
 ROLES_WITH_FILES = TABLE, GLUE, REORDERING, LANGUAGE_MODEL = (
     "phrase table",
@@ -128,8 +129,12 @@ def _read_features(
             refused.append(f"{name}, a second {role}")
         elif odd:
             refused.append(f"{' '.join(odd)} in {name}")
-        elif len(given) != int(options.get("num-features", 1)) or not all(abs(weight) < 1e30 for weight in given):
-            refused.append(f"{name}, which needs {options.get('num-features', 1)} finite weights in [weight]")
+        elif len(given) != int(options.get("num-features", 1)) or not all(
+            abs(weight) <= HEAVIEST_WEIGHT for weight in given
+        ):
+            refused.append(
+                f"{name}, which needs {options.get('num-features', 1)} weights in [weight], each up to a million"
+            )
         else:
             features[role] = Feature(name, options, given)
     return features

@@ -42,10 +42,8 @@ def suffix_of(file: Lines) -> str:
 
 
 def read_table(file: Lines, encoding: str) -> Table:
-    """By the name's ending. Any other file has tabs between its cells."""
-    if reader := READERS.get(suffix_of(file)):
-        return reader(name_of(file), encoding)
-    return tab_table(name_of(file), Blocks(read_blocks(file, encoding)))
+    """The name's ending must be one of READERS."""
+    return READERS[suffix_of(file)](name_of(file), encoding)
 
 
 def tab_table(name: str, blocks: Blocks) -> Table:

@@ -2,7 +2,7 @@
 
 from dragoman.errors import InputError
 from dragoman.formats.columns import is_heading
-from dragoman.formats.lines import Lines, name_of, read_lines
+from dragoman.formats.lines import Lines, name_of, read_lines, tidy
 from dragoman.formats.tables import split_at_tabs
 
 
@@ -36,8 +36,6 @@ def read_answers(file: Lines, encoding: str) -> list[tuple[str, str, str]]:
 
 def _rows(file: Lines, encoding: str) -> list[tuple[int, list[str]]]:
     rows = [
-        (number, [" ".join(cell.split()) for cell in row])
-        for number, row in enumerate(split_at_tabs(read_lines(file, encoding)), 1)
-        if row
+        (number, list(map(tidy, row))) for number, row in enumerate(split_at_tabs(read_lines(file, encoding)), 1) if row
     ]
     return rows[1:] if rows and is_heading(rows[0][1][:2]) else rows

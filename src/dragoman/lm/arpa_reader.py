@@ -24,7 +24,7 @@ _COUNT = re.compile(r"^\s*ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", re.MULTILINE)
 
 
 def read_arpa(path: FilePath, workers: Workers, encoding: str = "utf-8") -> tuple[Vocabulary, Ngrams]:
-    _refuse_kenlm_binary(Path(path))
+    refuse_kenlm_binary(Path(path))
     values: list[np.ndarray] = []
     words, types = intern(_entries(path, encoding, values))
     vocabulary = Vocabulary([word for word in types if word not in SYMBOLS])
@@ -49,7 +49,7 @@ def encode_with_symbols(vocabulary: Vocabulary, words: list[str]) -> np.ndarray:
     return ids
 
 
-def _refuse_kenlm_binary(path: Path) -> None:
+def refuse_kenlm_binary(path: Path) -> None:
     if path.is_file():
         with path.open("rb") as file:
             if file.read(len(_KENLM_MAGIC)) == _KENLM_MAGIC:

@@ -146,15 +146,14 @@ class LanguageModel:
 
 def load_language_model(path: FilePath, *, threads: int | None = None, encoding: str = "utf-8") -> LanguageModel:
     """Open a mapped model, or read an ARPA file."""
-    if is_bundle(Path(path)):
-        return LanguageModel.read(Bundle(Path(path), KIND))
-    with Workers(threads, Resources()) as workers:
+    # A mapped model needs no memory limit, and should not wait for one to be worked out.
+    with Workers(threads, None if is_bundle(Path(path)) else Resources()) as workers:
         return open_model(path, workers, encoding)
 
 
 def open_model(path: FilePath, workers: Workers, encoding: str) -> LanguageModel:
     if is_bundle(Path(path)):
-        return load_language_model(path)
+        return LanguageModel.read(Bundle(Path(path), KIND))
     with progress.step("Reading the ARPA file"):
         vocabulary, ngrams = read_arpa(path, workers, encoding)
         return LanguageModel(vocabulary, pack(ngrams, "lossless", workers), "lossless")

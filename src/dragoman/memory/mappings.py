@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 
 _POLL_SECONDS = 0.004
-_CROWDED, _LEAST_GROWTH = 0.75, 0.12  # shares of the limit
+_CROWDED, _LEAST_GROWTH = 0.62, 0.12  # shares of the limit; look-ups can map the rest in hundredths of a second
 
 
 class Mapping(mmap.mmap):
@@ -65,6 +65,11 @@ def watching(limit: int) -> Iterator[None]:
 
     process, finished = psutil.Process(), threading.Event()
 
+    def unmapped() -> int:
+        """Other threads map pages again even while they are released. Only Linux says how many."""
+        sizes = process.memory_info()
+        return sizes.rss - getattr(sizes, "shared", 0)
+
     def watch() -> None:
         floor = 0  # what the last release left: without growth, another would only cost time
         while True:
@@ -72,9 +77,9 @@ def watching(limit: int) -> Iterator[None]:
             floor = min(floor, resident)
             if resident > max(_CROWDED * limit, floor + _LEAST_GROWTH * limit):
                 release_pages()
-                if process.memory_info().rss > _CROWDED * limit:
+                if unmapped() > _CROWDED * limit:
                     release_freed_memory()
-                floor = process.memory_info().rss
+                floor = unmapped()
             if finished.wait(_POLL_SECONDS * max(1, (_CROWDED * limit - resident) / (1 << 28))):
                 return
 

@@ -126,8 +126,8 @@ def fill(array: np.ndarray, parts: Iterable[np.ndarray]) -> np.ndarray:
     return array
 
 
-def join(parts: Sequence[np.ndarray], dtype: DTypeLike | None = None) -> np.ndarray:
-    return fill(empty((sum(map(len, parts)), *parts[0].shape[1:]), dtype or parts[0].dtype), parts)
+def join(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return fill(empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype), parts)
 
 
 def take(values: np.ndarray, indices: np.ndarray) -> np.ndarray:

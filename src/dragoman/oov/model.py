@@ -10,7 +10,7 @@ import numpy as np
 from dragoman import __version__
 from dragoman.errors import InputError, ModelError
 from dragoman.formats.lexicons import read_lexicon
-from dragoman.formats.lines import FilePath, Lines, name_of, read_blocks, read_lines
+from dragoman.formats.lines import FilePath, Lines, name_of, read_blocks, read_lines, tidy
 from dragoman.formats.word_lists import read_answers, read_word_table
 from dragoman.oov.guess import COPY, LONGEST_WORD, Case, Guess, Method
 from dragoman.oov.methods import (
@@ -28,6 +28,7 @@ from dragoman.parallel import Workers
 from dragoman.settings import NetworkSize, WordMethod
 from dragoman.store.bundle import FORMAT_VERSION
 from dragoman.store.folder import Contents, describe_part, digest, drafting, open_part, read_manifest, require_writable
+from dragoman.text.conventions import Conventions, has_dotless_i
 from dragoman.text.corpus import Text
 from dragoman.text.interning import split_at_spaces
 
@@ -48,7 +49,7 @@ class WordTranslator:
             raise InputError(f"The number of translations must be 1 or more, not {nbest}.")
         if isinstance(words, str):
             raise TypeError("translate takes a list of words.")
-        written = [" ".join(word.split()) for word in words]
+        written = list(map(tidy, words))
         pieces = [written[start : start + _WORDS_AT_ONCE] for start in range(0, len(written), _WORDS_AT_ONCE)]
         with Workers(threads) as workers:
             return [
@@ -56,8 +57,7 @@ class WordTranslator:
             ]
 
     def _translate(self, written: list[str], nbest: int) -> list[list[Guess]]:
-        words = [word.lower() for word in written] if self._is_lower_case else written
-        known = self.pairs.source_ids
+        words, known = list(map(self._spelled_as_known, written)), self.pairs.source_ids
         new = [word for word in dict.fromkeys(words) if word not in known and 0 < len(word) <= LONGEST_WORD]
         guessed = dict(zip(new, self.method.guess(new, np.full(len(new), Case.PLAIN, np.uint8), nbest), strict=True))
 
@@ -70,9 +70,16 @@ class WordTranslator:
 
         return list(map(guesses, written, words))
 
+    def _spelled_as_known(self, word: str) -> str:
+        """The known words may be as they were written, in lower case, or folded as a translation model's are."""
+        style, is_lower_case = self._habits
+        spellings = word, style.lower(word), style.fold(word), style.fold(word).casefold()
+        return next((one for one in spellings if one in self.pairs.source_ids), spellings[is_lower_case])
+
     @cached_property
-    def _is_lower_case(self) -> bool:
-        return all(word == word.lower() for word in self.pairs.sources)
+    def _habits(self) -> tuple[Conventions, bool]:
+        letters = "\n".join(self.pairs.sources)
+        return Conventions(dotless_i=has_dotless_i(letters)), letters == letters.lower()
 
 
 def train_word_translator(
@@ -99,12 +106,12 @@ def train_word_translator(
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     rows = read_word_table(table, encoding)
-    entries = ([], []) if lexicon is None else read_lexicon(lexicon, encoding)[:2]
+    entries = [list(map(tidy, side)) for side in (([], []) if lexicon is None else read_lexicon(lexicon, encoding)[:2])]
     if not rows and not entries[0]:
         raise InputError(f"{name_of(table)} has no word pairs.")
-    text = split_at_spaces(read_blocks([] if target_text is None else target_text, encoding))
+    text = split_at_spaces(read_blocks([] if target_text is None else target_text, encoding)).replace(tidy)
     sentences = (
-        [line.split() for line in read_lines(source_text, encoding)] if method == "vector" and source_text else []
+        [tidy(line).split() for line in read_lines(source_text, encoding)] if method == "vector" and source_text else []
     )
     if method == "vector" and not any(sentences):
         raise InputError("The vector method learns from running text. Give some with --source-text.")
@@ -133,7 +140,7 @@ def load_word_translator(path: FilePath) -> WordTranslator:
     return WordTranslator(pairs, read_method(pairs, *(open_part(folder, contents, name) for name in (METHOD, INDEXES))))
 
 
-def _collect(rows: list[tuple[str, str, int]], entries: tuple[list[str], list[str]], text: Text) -> WordPairs:
+def _collect(rows: list[tuple[str, str, int]], entries: list[list[str]], text: Text) -> WordPairs:
     sources = Text.of([[source for source, _, _ in rows] + entries[0]])
     targets = Text.of([text.types, [target for _, target, _ in rows] + entries[1]])
     links = np.array([count for _, _, count in rows] + [0] * len(entries[0]))

@@ -1,13 +1,12 @@
 """Exact match on a list of words with their translations, overall and by kind of word."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from anyascii import anyascii
 from rapidfuzz.distance import Indel, Levenshtein
 
-from dragoman.formats.lines import Lines
+from dragoman.formats.lines import Lines, tidy
 from dragoman.formats.word_lists import read_answers
 from dragoman.oov.model import WordTranslator
 from dragoman.oov.pairs import WordPairs
@@ -38,7 +37,7 @@ def evaluate_words(
     answers = read_answers(test, encoding)
     guesses = translator.translate([word for word, _, _ in answers], threads=threads)
     are_right = [
-        unicodedata.normalize("NFC", found[0].text) == unicodedata.normalize("NFC", answer.replace(" … ", " "))
+        tidy(found[0].text) == answer.replace(" … ", " ")
         for found, (_, answer, _) in zip(guesses, answers, strict=True)
     ]
     guessed = not any(kind for _, _, kind in answers)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from dragoman.parallel import available_cores
+from dragoman.parallel import thread_count
 from dragoman.serve import limits
 from dragoman.translator.batches import batch_rows
 from dragoman.translator.model import Model
@@ -33,7 +33,7 @@ class Engine:
         self._changed, self._taking = threading.Condition(), threading.Lock()
         self._requests = self._clients = 0  # under way now, and when the last batch was done
         self._threads: list[threading.Thread] = []
-        self._size = threads or available_cores()
+        self._size = thread_count(threads)
 
     def start(self) -> None:
         self._is_open = True

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from dragoman.errors import InputError
 from dragoman.formats.languages import Languages
 from dragoman.oov.review import Review
 from dragoman.serve.directory import Directory
@@ -27,8 +26,6 @@ def create_app(
     """The server as an ASGI application. Its models are warm when this returns."""
     from dragoman.serve import apps
 
-    if threads is not None and threads < 1:
-        raise InputError(f"The number of threads must be 1 or more, not {threads}.")
     service = Service(Directory(models, languages), Engine(threads, beam), api_key)
     for model in models:
         words = [word for word in model.source.words[:200] if word.isalpha()][:8]

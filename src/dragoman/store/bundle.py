@@ -18,6 +18,7 @@ from dragoman.memory.scratch import write_finely
 from dragoman.store.atomic import replacing
 
 FORMAT_VERSION = 1
+NOT_JSON = msgspec.DecodeError, UnicodeDecodeError, RecursionError
 _MAGIC = b"DRAGOMAN"
 _HEADER = struct.Struct("<8sI")  # magic, format version
 _FOOTER = struct.Struct("<QI8s")  # where the index starts, the CRC-32 of all before the footer, magic
@@ -95,8 +96,8 @@ class Bundle:
             self.require(_checksum(file, self._end) == self.checksum, "its checksum is wrong")
         try:
             index = msgspec.json.decode(self._data[index_start : self._end], type=_Index)
-        except msgspec.DecodeError as error:
-            raise self._damaged(f"its index is unreadable ({error})") from None
+        except NOT_JSON as error:
+            raise self.damaged(f"its index is unreadable ({error})") from None
         if index.kind != kind:
             raise ModelError(f"{path} is a file of the kind '{index.kind}', where '{kind}' is needed.")
         self._entries = index.arrays
@@ -142,13 +143,13 @@ class Bundle:
         try:
             return str(self.array(name, np.uint8).data, "utf-8").split("\n")[:-1]
         except UnicodeDecodeError:
-            raise self._damaged(f"'{name}' is not UTF-8") from None
+            raise self.damaged(f"'{name}' is not UTF-8") from None
 
     def require(self, condition: bool | np.bool_, fault: str) -> None:
         if not condition:
-            raise self._damaged(fault)
+            raise self.damaged(fault)
 
-    def _damaged(self, fault: str) -> ModelError:
+    def damaged(self, fault: str) -> ModelError:
         return ModelError(f"{self.path} is damaged: {fault}. Copy it again, or rebuild it.")
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from dragoman.errors import InputError, ModelError
 from dragoman.memory.mappings import release_freed_memory
 from dragoman.store.atomic import flush_to_disk, replacing
-from dragoman.store.bundle import Arrays, Bundle, check_version, write_bundle
+from dragoman.store.bundle import NOT_JSON, Arrays, Bundle, check_version, write_bundle
 
 MANIFEST = "manifest.json"
 _PARTS = "dragoman-parts"  # its presence marks a folder as ours
@@ -55,7 +55,7 @@ def read_manifest(folder: Path, schema: type[M], kind: str | None = None) -> M:
         if kind not in (None, present := msgspec.json.decode(data, type=Contents).kind):
             raise ModelError(f"{folder} holds a {present}, where a {kind} is needed.")
         return msgspec.json.decode(data, type=schema)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except NOT_JSON as error:
         raise ModelError(f"{path} is damaged: {error}. Copy the model again, or rebuild it.") from None
 
 
@@ -86,11 +86,21 @@ def digest(*inputs: object) -> str:
     return hasher.hexdigest()[:16]
 
 
+def is_free(folder: Path) -> bool:
+    """Whether nothing is at this path, or only a folder whose files are all hidden."""
+    return not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*")))
+
+
+def require_free(folder: Path) -> None:
+    if not is_free(folder):
+        raise InputError(f"{folder} exists and is not an empty folder. Choose another output path.")
+
+
 def require_writable(folder: Path, kind: str) -> None:
     """Refuse a path at which a model would overwrite something else."""
-    if folder.exists() and not (folder / _PARTS).is_dir() and (not folder.is_dir() or any(folder.iterdir())):
+    if not (folder / _PARTS).is_dir() and not is_free(folder):
         raise InputError(f"{folder} exists and is not a Dragoman model. Choose another output path.")
-    with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
+    with contextlib.suppress(OSError, *NOT_JSON):
         data = (folder / MANIFEST).read_bytes()
         check_version(msgspec.json.decode(data, type=Manifest).format_version, folder)
         if (present := msgspec.json.decode(data, type=Contents).kind) != kind:

@@ -98,8 +98,7 @@ class Conventions(msgspec.Struct, frozen=True):
 
 def learn_conventions(text: Text) -> Conventions:
     counts = text.counts()
-    all_words = "\n".join(text.types)
-    conventions = Conventions(dotless_i=all_words.count("ı") > all_words.count("i") / 10)
+    conventions = Conventions(dotless_i=has_dotless_i("".join(text.types)))
     starts = text.sentences.words[text.sentences.offsets[:-1][text.sentences.lengths > 0]]
     words, start_counts = np.unique(starts, return_counts=True)
     initials = [text.types[word][0] for word in words.tolist()]
@@ -113,6 +112,10 @@ def learn_conventions(text: Text) -> Conventions:
         capitalizes=bool(raised >= lowered),
         mixed_marks=_learn_mixed_marks(text.types, counts),
     )
+
+
+def has_dotless_i(words: str) -> bool:
+    return words.count("ı") > words.count("i") / 10
 
 
 def _learn_mixed_marks(types: list[str], counts: np.ndarray) -> str:

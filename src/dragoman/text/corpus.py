@@ -146,7 +146,12 @@ class Text(NamedTuple):
         return places[: _find_firsts(self.sentences, is_word, places)]
 
     def rows(self) -> list[list[str]]:
-        return [[self.types[word] for word in row] for row in self.sentences.rows()]
+        words = list(map(self.types.__getitem__, self.sentences.words.tolist()))
+        return [words[start:end] for start, end in pairwise(self.sentences.offsets.tolist())]
+
+    def lines(self) -> list[str]:
+        """With spaces between the words."""
+        return list(map(" ".join, self.rows()))
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ def format_links(links: Sentences) -> list[str]:
     """A line of `i-j` for each pair, as Moses writes them."""
     distinct, ids = np.unique(links.words, return_inverse=True)
     spellings = [f"{link >> SOURCE_SHIFT}-{link & TARGET_MASK}" for link in distinct.tolist()]
-    return [" ".join(row) for row in Text(Sentences(ids, links.offsets), spellings).rows()]
+    return Text(Sentences(ids, links.offsets), spellings).lines()
 
 
 def read_links(file: Lines, source: Sentences, target: Sentences, encoding: str) -> Sentences:

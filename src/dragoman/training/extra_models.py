@@ -10,6 +10,7 @@ import numpy as np
 from dragoman import progress
 from dragoman.errors import InputError
 from dragoman.formats.lines import FilePath
+from dragoman.lm.arpa_reader import refuse_kenlm_binary
 from dragoman.lm.kneser_ney import count, estimate, new_ids
 from dragoman.lm.model import LanguageModel, open_model
 from dragoman.lm.packing import pack
@@ -39,6 +40,7 @@ class ReadyMade(NamedTuple):
         for path in map(Path, paths):
             if not path.is_file():
                 raise InputError(f"There is no language model at {path}.")
+            refuse_kenlm_binary(path)
             with path.open("rb") as file:
                 found.append(ReadyMade(path, hashlib.file_digest(file, "sha256").hexdigest(), encoding))
         return found

@@ -74,7 +74,7 @@ def train(
     ready_made = ReadyMade.find(language_models, encoding)
     with Workers(threads, Resources(memory, temporary, scheduler).beside(output)) as workers:
         with progress.step("Reading the text"):
-            tuning_text = None if dev is None else read_tuning_text(dev[0], dev[1:], encoding)
+            tuning_text = None if dev is None else read_tuning_text(dev[0], dev[1:], tokenized, encoding)
             bitext = read_bitext(source, target, encoding, Wanted(languages, columns))
             languages = languages or bitext.languages
             for file in more_bitexts:

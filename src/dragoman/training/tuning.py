@@ -33,7 +33,7 @@ def tune_model(
     encoding: str = "utf-8",
 ) -> Model:
     """Tune the model in a folder again, starting from its weights, and save the new ones there."""
-    text = read_tuning_text(source, references, encoding)
+    text = read_tuning_text(source, references, tokenized, encoding)
     read_manifest(Path(model), ModelManifest, TRANSLATOR)  # never start a new folder
     resources = Resources(memory, temporary, scheduler).beside(model)
     with drafting(Path(model), TRANSLATOR) as draft, Workers(threads, resources) as workers:

@@ -12,7 +12,7 @@ from dragoman.decode.decoder import Batch
 from dragoman.decode.derivations import Derivations
 from dragoman.errors import InputError
 from dragoman.formats.bitext import read_with_references
-from dragoman.formats.lines import Lines
+from dragoman.formats.lines import Lines, tidy
 from dragoman.memory import spill
 from dragoman.parallel import Workers
 from dragoman.text.corpus import Sentences, Text
@@ -43,8 +43,13 @@ class TuningText(NamedTuple):
         return [line for line in lines if 0 < len(line.tokens) <= LONGEST_PIECE and any(line.references)]
 
 
-def read_tuning_text(source: Lines, references: Sequence[Lines], encoding: str) -> TuningText:
-    text = TuningText(*read_with_references(source, references, encoding))
+def read_tuning_text(source: Lines, references: Sequence[Lines], tokenized: bool, encoding: str) -> TuningText:
+    """It is part of a stage's key, so what the tokeniser would ignore is taken out."""
+    lines, truths = read_with_references(source, references, encoding)
+    lines, *truths = (
+        [" ".join(line.split()) if tokenized else tidy(line) for line in side] for side in (lines, *truths)
+    )
+    text = TuningText(lines, truths)
     if not any(
         line.strip() and "".join(others).strip() for line, *others in zip(text.source, *text.references, strict=True)
     ):

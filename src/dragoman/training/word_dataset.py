@@ -12,10 +12,11 @@ from dragoman.align.symmetrize import symmetrize
 from dragoman.errors import InputError
 from dragoman.formats.bitext import read_bitext
 from dragoman.formats.lexicons import read_entries
-from dragoman.formats.lines import FilePath, Lines, writing
+from dragoman.formats.lines import FilePath, Lines, tidy, writing
 from dragoman.oov.review import SENTENCES
 from dragoman.parallel import Workers
 from dragoman.settings import Settings
+from dragoman.store.folder import require_free
 from dragoman.text.corpus import Sentences, Text
 from dragoman.text.links import linked_tokens
 from dragoman.text.tokenizer import bare
@@ -52,8 +53,7 @@ def build_word_dataset(
     The held-out words' sentences are left out of the table and the target text, so that neither gives an answer away.
     """
     folder, settings = Path(output), Settings().changed(seed=seed)
-    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):  # its answers may have been corrected
-        raise InputError(f"{folder} exists and is not an empty folder. Choose another output path.")
+    require_free(folder)  # its answers may have been corrected
     entries = [] if lexicon is None else read_entries(lexicon, encoding)
     with Workers(threads) as workers:
         corpus = read_corpus(read_bitext(source, target, encoding), None, (None, None), tokenized, encoding, workers)
@@ -63,7 +63,9 @@ def build_word_dataset(
     links = Sentences.join([symmetrize("intersection", shard) for shard in aligned.links])
     if corpus.source.conventions and corpus.target.conventions:
         styles = corpus.source.conventions, corpus.target.conventions
-        entries = [(styles[0].fold(word), tag, styles[1].fold(translation)) for word, tag, translation in entries]
+        entries = [
+            (styles[0].fold(tidy(word)), tag, styles[1].fold(tidy(translation))) for word, tag, translation in entries
+        ]
 
     places = linked_tokens(links, sides[0].sentences, sides[1].sentences)
     words = [side.sentences.words[at] for side, at in zip(sides, places, strict=True)]
@@ -100,8 +102,8 @@ def build_word_dataset(
         map("\t".join, spelled(chosen[1::2])),
         (f"{s}\t{t}\t{n}\t{n / totals[0][s]:.6g}\t{n / totals[1][t]:.6g}" for (s, t), n in sorted(table.items())),
         ("\t".join(filter(None, entry)) for entry in entries),
-        map(" ".join, sides[0].rows()),
-        map(" ".join, Text(sides[1].sentences.select(np.flatnonzero(is_kept)), sides[1].types).rows()),
+        sides[0].lines(),
+        Text(sides[1].sentences.select(np.flatnonzero(is_kept)), sides[1].types).lines(),
         (in_context(("dev", "test")[number % 2], link) for number, link in enumerate(chosen.tolist())),
     ]
     folder.mkdir(parents=True, exist_ok=True)

@@ -87,7 +87,8 @@ def _kinds_of_words(corpus: TrainingCorpus, rows: np.ndarray, text_rows: np.ndar
     sources, targets = corpus.source.vocabulary.spellings, corpus.target.vocabulary.spellings
     frequencies = spill.count(corpus.target.sentences(text_rows).words, len(targets))
     is_source_word, is_target_word = (
-        np.array([word[:1].isalpha() and word[-1] != JOINER for word in side]) for side in (sources, targets)
+        np.array([word.removeprefix("'")[:1].isalpha() and word[-1] != JOINER for word in side])
+        for side in (sources, targets)
     )
     is_target_word &= ~_needs_clitic(corpus.target.sentences(rows), targets)
     is_function = is_target_word & (frequencies >= max(_FUNCTION_SHARE * frequencies.sum(), 2 * _RARE))

@@ -5,6 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from dragoman.errors import InputError
+from dragoman.formats.lines import tidy
 from dragoman.grammar.rules import Origin
 from dragoman.store.journal import Journal
 from dragoman.text.sentences import is_terminal
@@ -17,7 +18,7 @@ _LONGEST_TERM = 3  # words
 
 
 def store_correction(folder: Path, source: str, target: str) -> None:
-    source, target = (unicodedata.normalize("NFC", " ".join(side.split())) for side in (source, target))
+    source, target = tidy(source), tidy(target)
     if not source or max(len(source), len(target)) > LONGEST_CORRECTION:
         raise InputError(f"A correction needs a source, and may have {LONGEST_CORRECTION:,} characters a side.")
     if any(

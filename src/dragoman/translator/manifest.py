@@ -1,9 +1,11 @@
 """What `manifest.json` says about a model."""
 
+from typing import Annotated
+
 import msgspec
 
 from dragoman.grammar.leave_one_out import ForcedReport
-from dragoman.settings import Settings, Technique
+from dragoman.settings import HEAVIEST_WEIGHT, Settings, Technique
 from dragoman.store.folder import Contents
 from dragoman.text.conventions import Conventions
 from dragoman.tune.tuner import Round
@@ -33,7 +35,7 @@ class ModelManifest(Contents, frozen=True):
     # Of the source and the target. None if the text came tokenised, by a tokeniser that we do not know.
     conventions: tuple[Conventions, Conventions] | None
     settings: Settings
-    weights: dict[str, float]
+    weights: dict[str, Annotated[float, msgspec.Meta(ge=-HEAVIEST_WEIGHT, le=HEAVIEST_WEIGHT)]]
     techniques: tuple[Technique, ...] = ()  # that the settings came to
     tuning: tuple[Round, ...] = ()
     training: TrainingReport | None = None

@@ -1,6 +1,5 @@
 """Sentences that the user has translated already, in the bitext or as corrections."""
 
-import difflib
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -77,8 +76,10 @@ def put_first(
 
 def _matches(old: Sequence[str], new: Sequence[str]) -> Iterable[tuple[int, int]]:
     """Equal words match, wherever they moved. Those that took others' place share it out evenly."""
+    from rapidfuzz.distance import Levenshtein  # most runs recall nothing, and need not wait for it
+
     old, new = [word.casefold() for word in old], [word.casefold() for word in new]
-    changes = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    changes = Levenshtein.opcodes(old, new).as_list()
     gone = {old[place]: place for kind, *ends in changes if kind != "equal" for place in range(*ends[:2])}
     for kind, start, end, new_start, new_end in changes:
         for place in range(new_start, new_end):

@@ -275,7 +275,9 @@ def load(
     """
     folder = Path(path)
     manifest = read_manifest(folder, ModelManifest, TRANSLATOR)
-    parts = {name: open_part(folder, manifest, name) for name in needed_parts(manifest) if reuse or name != MEMORY}
+    names = [name for name in needed_parts(manifest) if reuse or name != MEMORY]
+    with Workers() as workers:  # for the checksums
+        parts = dict(zip(names, workers.map(partial(open_part, folder, manifest), names), strict=True))
     model = Model(folder, manifest, parts, _read_glossary(glossary, manifest.languages, encoding) if glossary else ())
     if list(manifest.weights) != (names := model.decoder.feature_names):
         raise ModelError(f"{folder / MANIFEST} must give these weights, in order: {', '.join(names)}.")

@@ -66,7 +66,7 @@ class Syntax(NamedTuple):
                         Tree(TOP, " ".join(filter(None, (g.children if g.label == TOP else str(g) for g in gaps))))
                     )
                 elif stored[step]:
-                    stack.append(grow(next(fragments), self.table.labels, gaps))
+                    stack.append(self._grown(next(fragments), gaps))
                 else:  # nothing is known of its inner structure
                     children = [WORD] * lengths[step]
                     for place, gap in reversed(list(zip(places[step], gaps, strict=False))):
@@ -74,3 +74,9 @@ class Syntax(NamedTuple):
                     stack.append(Tree(self.table.labels[labels[step]], " ".join(filter(None, children))))
             trees.append(stack[0] if stack else Tree(TOP, ""))
         return trees
+
+    def _grown(self, fragment: list[int], gaps: list[Tree]) -> Tree:
+        try:
+            return grow(fragment, self.table.labels, gaps)
+        except IndexError:
+            raise self.table.bundle.damaged("a rule's piece of tree is malformed") from None

@@ -79,7 +79,7 @@ class Combined:
         ranks = np.arange(len(ranked)) - np.searchsorted(found.words[ranked], found.words[ranked])
         chosen = ranked[(ranks < most) | is_copy[ranked]]
         is_best = by_derivation == np.maximum.reduceat(by_derivation, firsts)[found.candidates]
-        best = np.empty(len(firsts), np.int64)
+        best = firsts.copy()
         best[found.candidates[is_best]] = np.flatnonzero(is_best)
 
         guesses: list[list[Guess]] = [[] for _ in query.words]

@@ -1,8 +1,7 @@
 """Writes a model as a phrase-based Moses system."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,9 @@ from dragoman.lm.arpa_writer import arpa_pieces
 from dragoman.lm.unpacking import unpack_automaton
 from dragoman.memory import spill
 from dragoman.parallel import Resources, Workers
-from dragoman.text.corpus import Sentences, offsets_of, set_bits
+from dragoman.store.folder import require_free
+from dragoman.text.corpus import Sentences, Text, offsets_of, set_bits
+from dragoman.text.links import SOURCE_SHIFT, format_links
 from dragoman.text.vocabulary import FIRST_WORD, Vocabulary
 from dragoman.translator.model import Model
 
@@ -32,8 +33,7 @@ def export_moses(model: Model, output: FilePath, *, threads: int | None = None) 
     folder, table = Path(output).absolute(), model.decoder.table
     if model.manifest.settings.grammar != "phrase":
         raise InputError("Only a phrase-based model can be exported. Train one with --grammar phrase --preset plain.")
-    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
-        raise InputError(f"{output} exists and is not an empty folder. Choose another output path.")
+    require_free(folder)
     if len(str(folder).split()) > 1:
         raise InputError(f"Moses cannot read a path with a space in it, such as {folder}. Choose another.")
     if others := [name for name in model.manifest.weights if name not in (*BASIC_WEIGHTS, *table.score_names)]:
@@ -87,7 +87,7 @@ def moses_input(model: Model, line: str) -> str:
     )
 
 
-def _table_lines(table: PhraseTable, sources: Sequence[str], targets: Sequence[str]) -> Iterator[tuple[bytes, bytes]]:
+def _table_lines(table: PhraseTable, sources: list[str], targets: list[str]) -> Iterator[tuple[bytes, bytes]]:
     for some in spill.pieces(table.rules.size, size=_RULES_AT_ONCE):
         rows = np.arange(some.start, some.stop, dtype=table.first_rules.dtype)
         rules, nodes = table.rules.select(rows), np.searchsorted(table.first_rules, rows, side="right") - 1
@@ -96,16 +96,14 @@ def _table_lines(table: PhraseTable, sources: Sequence[str], targets: Sequence[s
             steps.insert(0, np.where(nodes > 0, table.sources.words[nodes], -1))
             nodes = (np.searchsorted(table.sources.children, nodes.astype(np.int32), side="right") - 1).clip(0)
         words = np.stack(steps, axis=1)
-        phrases = _joined(Sentences(words[words >= 0], offsets_of((words >= 0).sum(axis=1))), sources)
+        phrases = Text(Sentences(words[words >= 0], offsets_of((words >= 0).sum(axis=1))), sources).lines()
         keys = [
             f"{source} ||| {target} |||"
-            for source, target in zip(phrases, _joined(rules.targets, targets), strict=True)
+            for source, target in zip(phrases, Text(rules.targets, targets).lines(), strict=True)
         ]
         places, linked = set_bits(rules.links)
         positions = (np.arange(len(rules.words)) - rules.offsets[:-1].repeat(rules.targets.lengths))[places]
-        distinct, ids = np.unique(linked << 16 | positions, return_inverse=True)
-        names = [f"{link >> 16}-{link & 0xFFFF}" for link in distinct.tolist()]
-        links = _joined(Sentences(ids, np.searchsorted(places, rules.offsets)), names)
+        links = format_links(Sentences(linked << SOURCE_SHIFT | positions, np.searchsorted(places, rules.offsets)))
         lines = (
             f"{key} {scores} ||| {link} |||\n"
             for key, scores, link in zip(keys, _numbers(rules.scores), links, strict=True)
@@ -114,15 +112,10 @@ def _table_lines(table: PhraseTable, sources: Sequence[str], targets: Sequence[s
         yield "".join(lines).encode(), "".join(orders).encode()
 
 
-def _joined(rows: Sentences, spellings: Sequence[str]) -> list[str]:
-    words = list(map(spellings.__getitem__, rows.words.tolist()))
-    return [" ".join(words[start:end]) for start, end in pairwise(rows.offsets.tolist())]
-
-
 def _numbers(logs: np.ndarray) -> list[str]:
     distinct, ids = np.unique(logs.ravel(), return_inverse=True)
     spellings = [f"{value:.6g}" for value in np.exp(distinct.astype(np.float64)).tolist()]
-    return _joined(Sentences(ids, logs.shape[1] * np.arange(len(logs) + 1)), spellings)
+    return Text(Sentences(ids, logs.shape[1] * np.arange(len(logs) + 1)), spellings).lines()
 
 
 def _settings(model: Model, folder: Path) -> str:

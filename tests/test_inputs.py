@@ -1,0 +1,289 @@
+"""Every command that reads text, with its files as people save and type them."""
+
+import itertools
+import shutil
+import subprocess
+import sys
+import unicodedata
+from functools import cache
+
+import pytest
+import toy
+
+import dragoman
+from dragoman.formats import lines as lines_module
+from dragoman.formats.lines import read_lines, writing
+
+SOURCE, TARGET = toy.bitext(60)
+SOURCE[:3], TARGET[:3] = ["La ĉevalo", "La aŭto", "La ŝipo"], ["The naïve horse", "The café car", "The ship"]
+DEV = toy.bitext(20, seed=1)
+WORDS = [*toy.NOUNS.items(), *toy.ADJECTIVES.items(), ("fera vojo", "rail way")]
+TEXTS = {
+    "source": SOURCE,
+    "target": TARGET,
+    "dev-source": DEV[0],
+    "dev-target": DEV[1],
+    "pairs": [f"{source} ||| {target}" for source, target in zip(SOURCE, TARGET, strict=True)],
+    "links": ["0-0 1-1"] * len(SOURCE),
+    "trees": list(map(toy.tree, DEV[1])),
+    "words": [source for source, _ in WORDS] + ["fiŝoj"],
+}
+TABLES = {
+    "lexicon": [f"{source}\t{target}" for source, target in WORDS],
+    "table": [f"{source}\t{target}\t2" for source, target in WORDS],
+}
+QUICK = "--preset plain --config $settings -o $output"
+# <name> is a file of that text. Results are whatever a command prints, or leaves at $output.
+COMMANDS = {
+    "train": f"train <source> <target> --dev <dev-source> <dev-target> --lexicon <lexicon> {QUICK}",
+    "train, one file": f"train <pairs> --source-text <dev-source> --target-text <dev-target> {QUICK}",
+    "train, links": f"train <source> <target> --tokenized --alignments <links> {QUICK}",
+    "train, trees": f"train <dev-source> <dev-target> --grammar syntax --target-trees <trees> {QUICK}",
+    "tune": "tune $copy <dev-source> <dev-target>",
+    "translate": "translate $model <source> --glossary <lexicon> --json",
+    "evaluate": "evaluate $model <source> <target> --json",
+    "evaluate, finished": "evaluate --hypotheses <target> $target --json",
+    "tokenize": "tokenize <source>",
+    "align": "align <source> <target> --scores",
+    "align, one file": "align <pairs>",
+    "lm build": "lm build <source> -o $output",
+    "lm score": "lm score $lm <source> --words",
+    "cluster": "cluster <source> --classes 6",
+    "oov dataset": "oov dataset <source> <target> --lexicon <lexicon> -o $output",
+    "oov train": "oov train <table> --lexicon <lexicon> --target-text <target> -o $output",
+    "oov translate": "oov translate $model <words>",
+    "oov evaluate": "oov evaluate $model <lexicon> --json",
+}
+
+
+def joined(lines, end="\n"):
+    return "".join(line + end for line in lines)
+
+
+def spaced(*spaces):
+    """Tabs part a table's cells, so only its spaces change."""
+
+    def respace(lines):
+        cycle = itertools.cycle(spaces)
+        return joined("".join(next(cycle) if one == " " else one for one in line) for line in lines)
+
+    return respace
+
+
+def half_decomposed(lines):
+    return joined(unicodedata.normalize("NFD", line) if number % 3 else line for number, line in enumerate(lines))
+
+
+# The text of a file, its encoding, and the ending of its name.
+CLEAN = joined, "utf-8", ""
+FORMS = {
+    "CRLF": (lambda lines: joined(lines, "\r\n"), "utf-8", ""),
+    "byte-order mark": (joined, "utf-8-sig", ""),
+    "no final newline": ("\n".join, "utf-8", ""),
+    "line ends inside lines": (spaced("\r", "\u2028", "\x85", "\f"), "utf-8", ""),
+    "untidy spaces": (lambda lines: spaced("\xa0", "  ", " \u202f")(f" {line} " for line in lines), "utf-8", ""),
+    "tabs": (lambda lines: joined(lines) if "\t" in lines[0] else spaced("\t", " \t")(lines), "utf-8", ""),
+    "decomposed": (half_decomposed, "utf-8", ""),
+    "UTF-16, named": (joined, "utf-16", ""),
+    "an odd path": (joined, "utf-8", " один 文本"),
+    **{ending: (joined, "utf-8", f".{ending}") for ending in ("gz", "xz", "bz2", "zst")},
+}
+
+
+@pytest.fixture(scope="module")
+def arguments(model, tmp_path_factory):
+    """Saves a command's files in some form, in a new folder. Gives its arguments, and where it writes."""
+    common = tmp_path_factory.mktemp("common")
+    small = dragoman.train(SOURCE, TARGET, output=common / "small")
+    dragoman.build_language_model(SOURCE, output=common / "lm")
+    fixed = {
+        "$model": model.path,
+        "$lm": common / "lm",
+        "$settings": toy.write(common / "settings.toml", ["[tuning]", "rounds = 1"]),
+        "$target": toy.write(common / "target", TARGET),
+    }
+
+    def prepare(command, form=CLEAN, **replaced):
+        folder, (to_text, encoding, ending) = tmp_path_factory.mktemp("command"), form
+        words, output = [], folder / "output"
+        for word in COMMANDS[command].split():
+            if word.startswith("<"):
+                with writing(path := folder / (word[1:-1] + ending)) as file:
+                    file.write(to_text((TEXTS | TABLES | replaced)[word[1:-1]]).encode(encoding))
+            elif word == "$target" and encoding == "utf-16":
+                (path := folder / "reference").write_text(joined(TARGET), encoding)
+            elif word == "$copy":
+                path = shutil.copytree(small.path, output)
+            else:
+                path = output if word == "$output" else fixed.get(word, word)
+            words.append(path)
+        return words, output
+
+    return prepare
+
+
+def stored(output):
+    files = [output] if output.is_file() else sorted(path for path in output.rglob("*") if path.is_file())
+    return {path.name: path.read_bytes() for path in files}
+
+
+@cache
+def clean_result(arguments, command):
+    words, output = arguments(command)
+    return toy.printed(*words), stored(output)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_form_of_a_file_changes_nothing(arguments, command, form):
+    words, output = arguments(command, FORMS[form])
+    result = toy.printed(*words, *["--encoding", "utf-16"] * form.startswith("UTF-16")), stored(output)
+    assert any(result)
+    # Tokenised text is taken as it is, so there the two spellings are two words.
+    assert (result == clean_result(arguments, command)) == (form != "decomposed" or "--tokenized" not in words)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_standard_input_is_read_as_a_file_is(arguments, command):
+    words, output = arguments(command)
+    place = next(place for place, word in enumerate(COMMANDS[command].split()) if word.startswith("<"))
+    data, words[place] = words[place].read_bytes(), "-"
+    done = subprocess.run([sys.executable, "-m", "dragoman", *words], input=data, capture_output=True, check=True)
+    assert (done.stdout.decode(), stored(output)) == clean_result(arguments, command)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_bytes_that_are_not_utf_8_are_located_in_any_file(arguments, run, command):
+    for place in (place for place, word in enumerate(COMMANDS[command].split()) if word.startswith("<")):
+        words, _ = arguments(command)
+        first, second, rest = words[place].read_bytes().split(b"\n", 2)
+        words[place].write_bytes(b"\n".join([first, second, b"\xe9" + rest]))
+        status, _, errors = run(*words)
+        assert status == 1
+        assert f"{words[place]}, line 3: " in errors and "--encoding" in errors
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_line_past_the_limit_is_refused(arguments, run, monkeypatch, command):
+    name = next(word[1:-1] for word in COMMANDS[command].split() if word.startswith("<"))
+    words, _ = arguments(command, **{name: [*(TEXTS | TABLES)[name][:4], "long " * 600]})
+    monkeypatch.setattr(lines_module, "_BLOCK_BYTES", 256)
+    monkeypatch.setattr(lines_module, "LONGEST_LINE", 2000)
+    status, _, errors = run(*words)
+    assert status == 1
+    assert f"{name}, line 5 has more than 2,000 characters" in errors
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        *((command, "target") for command in ("train", "evaluate", "evaluate, finished", "align", "oov dataset")),
+        *((command, "dev-target") for command in ("train", "tune")),
+    ],
+)
+def test_unequal_files_are_refused_before_any_work(arguments, run, command, name):
+    words, output = arguments(command, **{name: TEXTS[name][:-1]})
+    before, (status, printed, errors) = stored(output), run(*words)
+    assert (status, printed, stored(output)) == (1, "", before)
+    assert f"{name} has {len(TEXTS[name]) - 1}" in errors and f" has {len(TEXTS[name])}" in errors
+
+
+@pytest.mark.parametrize("command", ["translate", "tokenize", "align", "lm score"])
+def test_empty_and_long_lines_keep_their_places(arguments, command):
+    source, target = list(SOURCE), list(TARGET)
+    source[4], target[5], source[6], target[6], source[7], target[7] = "", " ", "", "", "kato " * 1500, "cat " * 1500
+    lines = toy.printed(*arguments(command, source=source, target=target)[0]).split("\n")[:-1]
+    assert len(lines) == len(source)
+    assert lines[4] == lines[6] != lines[8]
+    assert "nan" not in "".join(lines).lower().replace("infano", "").replace("granda", "")
+
+
+RESERVED = ["<s>", "</s>", "<unk>", "NULL", "|", "|||", "[X]", "&amp;"]
+
+
+@pytest.mark.parametrize("grammar", ["phrase", "hierarchical"])
+@pytest.mark.parametrize("tokenized", [False, True])
+def test_reserved_words_are_ordinary_text_in_a_bitext(tmp_path, grammar, tokenized):
+    source, target = [f"la {word} kato" for word in RESERVED] * 2, [f"the {word} cat" for word in RESERVED] * 2
+    dragoman.train(
+        source, target, output=tmp_path / "model", tokenized=tokenized, settings=dragoman.Settings(grammar=grammar)
+    )
+    model = dragoman.load(tmp_path / "model", reuse=False)
+    assert [model.translate(line, tokenized=tokenized).text for line in source] == target
+    if grammar == "phrase":
+        back = dragoman.import_moses(dragoman.export_moses(model, tmp_path / "moses"), output=tmp_path / "back")
+        assert back.info()["rules"] == model.info()["rules"]
+
+
+def test_reserved_words_are_ordinary_text_to_the_parts():
+    lines = [f"a {word} b" for word in RESERVED]
+    assert list(dragoman.align_words(lines, lines, tokenized=True).lines()) == ["0-0 1-1 2-2"] * len(lines)
+    assert {entry.word for entry in dragoman.cluster_words(lines, tokenized=True)} == {"a", "b", *RESERVED}
+    assert not dragoman.build_language_model(lines).score(lines).unknown.any()
+
+
+@pytest.mark.parametrize("pairs", [toy.bitext(10), (["a b"] * 1000, ["x y"] * 1000), (["a b", "b a"], ["x y", "y x"])])
+def test_tiny_texts_give_working_parts(pairs):
+    assert all(dragoman.align_words(*pairs).lines())
+    assert dragoman.build_language_model(pairs[0]).score(pairs[0]).totals.value < 10
+    words = {word for line in pairs[0] for word in dragoman.tokenize(line, joiners=False)}
+    assert {entry.word for entry in dragoman.cluster_words(pairs[0])} == words
+
+
+@pytest.mark.parametrize(
+    ("word", "typed"),
+    [
+        ("தமிழ்நாடு", "தமிழ்நாடு"),
+        ("می\u200cخواهم", "مي\u200cخواهم"),
+        ("oʻzbek", "O’zbek"),
+        ("'yan", "’yan"),
+        ("ılık", "ILIK"),
+        ("ıslık", "Islık"),
+        ("iğneli", "İğneli"),
+        ("straße", "STRASSE"),
+        ("ẹ́kọ́", "e\u0301\u0323ko\u0323\u0301"),
+    ],
+)
+def test_a_word_is_known_however_it_is_typed(tmp_path, word, typed):
+    model = dragoman.train([word, "kırık", f"kırık {word}።"], ["word", "broken", "broken word."], output=tmp_path / "m")
+    assert model.translate(typed).text.lower() == "word"
+    assert dragoman.load_word_translator(model.path).translate([typed])[0][0][::2] == ("word", "known")
+
+
+@pytest.mark.parametrize("words", [["แมว", "หมา", "เห็น"], ["ឆ្មា", "ឆ្កែ", "ឃើញ"], ["猫", "狗", "看见"]])
+def test_text_without_spaces_is_never_one_word(tmp_path, words):
+    cat, dog, sees = words
+    source = [cat, dog, sees, cat + sees, dog + sees, cat + sees + dog, sees + cat]
+    target = ["cat", "dog", "sees", "cat sees", "dog sees", "cat sees dog", "sees cat"]
+    assert dragoman.train(source, target, output=tmp_path / "model").translate(dog + sees + cat).text == "dog sees cat"
+    assert {end for _, end in dragoman.align_words(source, target)[5]} == {0, 1, 2}
+    assert not dragoman.build_language_model(source).score([dog + sees + cat]).unknown.any()
+
+
+def test_a_kenlm_binary_is_refused_wherever_a_model_is_asked_for(tmp_path, run):
+    (binary := tmp_path / "lm.bin").write_bytes(b"mmap lm http://kheafield.com/code format version 5\n\0" + bytes(99))
+    text, output = toy.write(tmp_path / "text", TARGET), tmp_path / "output"
+    toy.write(tmp_path / "table", ["a ||| b ||| 1"])
+    features = ["PhraseDictionaryMemory name=T path=table", "KENLM name=L path=lm.bin"]
+    ini = toy.write(tmp_path / "moses.ini", ["[feature]", *features, "[weight]", "T= 1", "L= 1"])
+    for command in (
+        ["lm", "score", binary, text],
+        ["lm", "convert", binary, output],
+        ["import-moses", ini, "-o", output],
+        ["train", text, text, "--language-model", binary, "-o", output],
+    ):
+        status, _, errors = run(*command)
+        assert (status, "KenLM binary. Give the ARPA file" in errors, output.exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize("form", ["CRLF", "byte-order mark", "no final newline", "gz"])
+def test_the_form_of_a_moses_system_changes_nothing(tmp_path, form):
+    model = dragoman.train(SOURCE, TARGET, output=tmp_path / "model")
+    ini = dragoman.export_moses(model, tmp_path / "moses")
+    expected = stored(dragoman.import_moses(ini, output=tmp_path / "clean").path)
+    to_text, encoding, _ = FORMS[form]
+    for path in ini.parent.iterdir():
+        data = to_text(read_lines(path)).encode(encoding)
+        with writing(path) as file:
+            file.write(data)
+    assert stored(dragoman.import_moses(ini, output=tmp_path / "saved").path) == expected
