@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> NoReturn:
     """Run as the process's one job."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we need no BLAS, and its idle threads spin on our cores
-    gc.set_threshold(100_000, 50, 100)  # imports and vocabularies make many objects, and next to no cycles
+    gc.set_threshold(1_000_000, 50, 100)  # imports and vocabularies make many objects, and next to no cycles
     sys.setswitchinterval(0.0005)  # a thread that returns from a kernel should not wait long to start the next
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")

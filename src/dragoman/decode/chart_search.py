@@ -71,7 +71,7 @@ class _Task(NamedTuple):
 def search(
     candidates: Candidates,
     models: Models,
-    weights: np.ndarray,
+    sheet: Sheet,
     options: Options,
     offsets: np.ndarray,
     settings: SearchSettings,
@@ -82,7 +82,7 @@ def search(
     # Here the margin decides most of the work, so it widens with the beam.
     margin = settings.margin * unit * math.log1p(settings.beam) / _FULL_MARGIN or np.inf
     kinds = rank_kinds(candidates, options)
-    task = _Task(models, Sheet(weights, weights[:0]), options, kinds, candidates.applications, settings.beam, margin)
+    task = _Task(models, sheet, options, kinds, candidates.applications, settings.beam, margin)
     cells = int(np.diff(offsets).max(initial=0)) * (task.applications.longest + 1)
     shape, gaps = (cells + 1, int(kinds.labels.max(initial=0)) + 1), kinds.labels.shape[1] - 1
     scores = np.empty((2, *shape), np.float32)

@@ -11,6 +11,7 @@ from dragoman.decode import chart_search, phrase_search
 from dragoman.decode.chart_options import sort_by_labels
 from dragoman.decode.derivations import Derivations, spell_out
 from dragoman.decode.features.dispatcher import ALL_WEIGHTS, Features, Models, unit_of_score
+from dragoman.decode.features.scoring import Sheet
 from dragoman.decode.kbest import best_paths
 from dragoman.decode.options import rank_options
 from dragoman.grammar.rules import Candidates
@@ -69,17 +70,17 @@ class Decoder:
         return Batch(sentences.offsets, candidates, sort_by_labels(candidates), *notes)
 
     def decode(self, batch: Batch, weights: np.ndarray, nbest: int = 1) -> Derivations:
-        spread = np.zeros(len(self._is_used))
-        spread[self._is_used] = weights
-        options = rank_options(batch.candidates, batch.rivals, batch.models, spread, self.settings.table_limit)
-        task = batch.models, spread, options, batch.offsets, self.settings, unit_of_score(weights)
+        sheet = Sheet.of(np.zeros(len(self._is_used)))
+        sheet.weights[self._is_used] = weights
+        options = rank_options(batch.candidates, batch.rivals, batch.models, sheet, self.settings.table_limit)
+        task = batch.models, sheet, options, batch.offsets, self.settings, unit_of_score(weights)
         forest = (
             chart_search.search(batch.candidates, *task)
             if batch.candidates.applications
             else phrase_search.search(*task)
         )
         paths, by_sentence = best_paths(forest, batch.models.rules, np.diff(batch.offsets), nbest)
-        found = spell_out(forest, paths, by_sentence, batch.models, spread)
+        found = spell_out(forest, paths, by_sentence, batch.models, sheet)
         return found._replace(features=found.features.compress(self._is_used, axis=1))
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 
 from dragoman.decode.features import dispatcher
 from dragoman.decode.features.dispatcher import Models
-from dragoman.decode.features.scoring import NO_RULE, Joint, Sheet, Step, cover, orientation_of
+from dragoman.decode.features.scoring import NO_RULE, Joint, Sheet, Step, cover, orientation_of, with_values
 from dragoman.decode.forest import Forest, count_tails, words_end
 from dragoman.grammar.rules import Rules
 from dragoman.grammar.structure import source_index
@@ -30,14 +30,12 @@ class Derivations(NamedTuple):
     orientations: np.ndarray  # uint8, by step: towards the previous phrase
 
 
-def spell_out(
-    forest: Forest, paths: Sentences, by_sentence: np.ndarray, models: Models, weights: np.ndarray
-) -> Derivations:
+def spell_out(forest: Forest, paths: Sentences, by_sentence: np.ndarray, models: Models, sheet: Sheet) -> Derivations:
     steps = Sentences(forest.edges["rule"][paths.words], paths.offsets)
     words = int(np.diff(models.rules.offsets)[steps.words].sum())
     derivations = Derivations(
         by_sentence,
-        np.zeros((paths.size, len(weights))),
+        np.zeros((paths.size, len(sheet.weights))),
         Sentences(np.empty(words, np.int32), np.zeros(paths.size + 1, np.int64)),
         np.empty(words, np.int32),
         np.empty(words, np.uint32),
@@ -51,10 +49,10 @@ def spell_out(
     _write_words(forest, paths, models.rules, stack, places, derivations)
     if gaps := models.rules.structure.gaps.shape[1]:
         states = np.empty((longest, dispatcher.chart_width(models)), np.int64)
-        _score_tree(forest, paths, models, weights, states, np.empty(gaps, np.int32), derivations.features)
+        _score_tree(forest, paths, models, sheet, states, np.empty(gaps, np.int32), derivations.features)
     else:
         _score_phrases(
-            forest.edges, paths, models, weights, np.empty(dispatcher.phrase_width(models), np.int64), derivations
+            forest.edges, paths, models, sheet, np.empty(dispatcher.phrase_width(models), np.int64), derivations
         )
     return derivations
 
@@ -108,12 +106,12 @@ def _score_phrases(
     edges: np.ndarray,
     paths: Sentences,
     models: Models,
-    weights: np.ndarray,
+    blank: Sheet,
     state: np.ndarray,
     derivations: Derivations,
 ) -> None:
     for path in range(len(derivations.features)):
-        sheet, step = Sheet(weights, derivations.features[path]), Step(0, 0, 0, NO_RULE, 0, 0, False, 0, 0)
+        sheet, step = with_values(blank, derivations.features[path]), Step(0, 0, 0, NO_RULE, 0, 0, False, 0, 0)
         dispatcher.start(models, state)
         for index in range(paths.offsets[path], paths.offsets[path + 1]):
             edge, is_last = edges[paths.words[index]], index + 1 == paths.offsets[path + 1]
@@ -131,14 +129,14 @@ def _score_tree(
     forest: Forest,
     paths: Sentences,
     models: Models,
-    weights: np.ndarray,
+    blank: Sheet,
     states: np.ndarray,
     tails: np.ndarray,
     features: np.ndarray,
 ) -> None:
     """`states` is a stack of those of the tails that no rule has used yet."""
     for path in range(len(features)):
-        sheet, depth = Sheet(weights, features[path]), 0
+        sheet, depth = with_values(blank, features[path]), 0
         for index in range(paths.offsets[path], paths.offsets[path + 1]):
             edge, size = forest.edges[paths.words[index]], count_tails(forest, paths.words[index])
             rule, is_first, is_last = (

@@ -20,25 +20,23 @@ class Options(NamedTuple):
     spans: np.ndarray  # int32 (position, length - 1): a group, or -1
 
 
-def rank_options(
-    candidates: Candidates, members: Sentences, models: Models, weights: np.ndarray, limit: int
-) -> Options:
+def rank_options(candidates: Candidates, members: Sentences, models: Models, sheet: Sheet, limit: int) -> Options:
     """`members` has a row of rules for each group of the options."""
     groups = offsets_of(members.lengths.clip(max=limit))
     options = Options(np.empty(groups[-1], OPTION), groups, candidates.spans)
-    _rank(models, weights, members, options)
+    _rank(models, sheet, members, options)
     return options
 
 
 @kernel
-def _rank(models: Models, weights: np.ndarray, members: Sentences, options: Options) -> None:
-    sheet, ranked = Sheet(weights, weights[:0]), options.ranked
+def _rank(models: Models, sheet: Sheet, members: Sentences, options: Options) -> None:
+    ranked = options.ranked
     for group in range(len(members.offsets) - 1):
         first, end = options.groups[group], options.groups[group + 1]
         for member in range(members.offsets[group], members.offsets[group + 1]):
             rule = int64(members.words[member])
             score = score_rule(models, sheet, rule)
-            estimate = float32(score + estimate_rule(models, weights, rule))
+            estimate = float32(score + estimate_rule(models, sheet.weights, rule))
             place = min(first + member - members.offsets[group], end)
             while place > first and ranked[place - 1]["estimate"] < estimate:
                 if place < end:

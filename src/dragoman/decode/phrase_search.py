@@ -69,7 +69,7 @@ class _Task(NamedTuple):
 
 
 def search(
-    models: Models, weights: np.ndarray, options: Options, offsets: np.ndarray, settings: SearchSettings, unit: float
+    models: Models, sheet: Sheet, options: Options, offsets: np.ndarray, settings: SearchSettings, unit: float
 ) -> Forest:
     """Search the sentences that `offsets` cuts from the positions of `options`. The margin counts in `unit`s."""
     beam, longest = settings.beam, options.spans.shape[1]
@@ -87,7 +87,7 @@ def search(
     forest = Forest.with_room(len(offsets) - 1, len(options.spans) * beam, 1)
     future = estimate_future(options, offsets, limit)
     margin = settings.margin * unit
-    _search(models, weights, options, future, offsets, beam, limit, margin or np.inf, workspace, forest)
+    _search(models, sheet, options, future, offsets, beam, limit, margin or np.inf, workspace, forest)
     return forest
 
 
@@ -269,7 +269,7 @@ def _expand_stack(task: _Task, workspace: _Workspace, stack: int, count: int) ->
 @kernel
 def _search(
     models: Models,
-    weights: np.ndarray,
+    sheet: Sheet,
     options: Options,
     future: Future,
     offsets: np.ndarray,
@@ -284,7 +284,7 @@ def _search(
         offset, length = offsets[sentence], offsets[sentence + 1] - offsets[sentence]
         task = _Task(
             models,
-            Sheet(weights, weights[:0]),
+            sheet,
             Options(options.ranked, options.groups, options.spans[offset:]),
             Future(future.gaps[offset:], future.rests[offset:]),
             length,

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sacrebleu.metrics import CHRF
-
 from dragoman import __version__
 from dragoman.errors import InputError
+from dragoman.evaluation.character_score import CharacterScore
 from dragoman.formats.lines import FilePath, plain_suffix, writing
 
 if TYPE_CHECKING:
@@ -94,7 +93,7 @@ def _unknown_words(outputs: Outputs) -> list[_Kind]:
 
 def _notable_sentences(outputs: Outputs) -> list[dict[str, Any]]:
     """Those on which two systems differ most or, with one, its worst. Long ones count for more."""
-    metric, rows = CHRF(), []
+    metric, rows = CharacterScore(), []
     for line, references in enumerate(zip(*outputs.references, strict=True)):
         texts = [system[line] for system in (outputs.hypotheses, outputs.baseline) if system is not None]
         if len(set(texts)) == len(texts):

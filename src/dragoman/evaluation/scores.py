@@ -1,14 +1,16 @@
 """Scores translations against references, with sacreBLEU."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics import BLEU
 from sacrebleu.significance import PairedTest
 
 from dragoman import progress
 from dragoman.errors import InputError
+from dragoman.evaluation.character_score import CharacterScore
+from dragoman.evaluation.edit_rate import EditRate
 from dragoman.evaluation.report import Outputs, check_report_path, write_report
 from dragoman.formats.bitext import read_with_references
 from dragoman.formats.lines import FilePath, Lines, read_lines, require_same_length, tidy
@@ -61,16 +63,17 @@ def evaluate(
     check_report_path(report)
     lines, truths = read_with_references(source, references, encoding)
 
-    def translate(translator: "Model") -> list["Translation"]:
-        texts = []
+    def translate(translator: "Model") -> Iterator["Translation"]:
         with progress.step("Translating", len(lines)) as advance:
             for nbest in translator.translate_lines(lines, tokenized=tokenized, beam=beam, threads=threads):
-                texts.append(nbest[0])
+                yield nbest[0]
                 advance()
-        return texts
 
-    found, others = translate(model), [one.text for one in translate(baseline)] if baseline else None
-    outputs = Outputs([one.text for one in found], others, truths, model, lines, found)
+    kept = [] if report is None else list(translate(model))  # only a report needs more than their text
+    found = [one.text for one in kept or translate(model)]
+    outputs = Outputs(
+        found, [one.text for one in translate(baseline)] if baseline else None, truths, model, lines, kept
+    )
     return _score(outputs, lowercase, metrics, report, model.unknown_word_rate(lines, tokenized=tokenized))
 
 
@@ -144,13 +147,10 @@ def _metrics(references: list[list[str]], lowercase: bool, names: Sequence[str])
     unspaced = 2 * sum(is_unspaced(line[len(line) // 2 :]) for line in references[0]) > len(references[0])
     metrics = {
         "BLEU": BLEU(lowercase=lowercase, force=True, tokenize="char" if unspaced else "13a"),
-        "chrF": CHRF(lowercase=lowercase),
+        "chrF": CharacterScore(lowercase=lowercase),
+        "TER": EditRate(normalized=unspaced, asian_support=unspaced),
     }
     wanted = {name.lower() for name in names}
     if not wanted or not wanted <= set(METRICS):
         raise InputError(f"Choose metrics from {', '.join(METRICS)}.")
-    if "ter" in wanted:
-        from dragoman.evaluation.edit_rate import EditRate  # the others need no Numba
-
-        metrics["TER"] = EditRate(normalized=unspaced, asian_support=unspaced)
     return {name: metric for name, metric in metrics.items() if name.lower() in wanted}

@@ -126,14 +126,14 @@ def read_bytes(path: FilePath) -> Iterator[bytes]:
 
 @contextmanager
 def writing(path: FilePath) -> Iterator[BinaryIO]:
-    """Give a file that replaces `path` once it is whole, compressed if the name asks for it."""
+    """Give a file that replaces `path` once it is whole, compressed for speed if the name asks for it."""
     path = Path(path)
     compression = next((name for name in _COMPRESSIONS if path.suffix == f".{name}"), None)
     with replacing(path) as file:
         if compression is None:
             yield file
         else:
-            with xopen(file, "wb", format=compression, threads=0) as compressed:
+            with xopen(file, "wb", format=compression, compresslevel=1, threads=0) as compressed:
                 yield compressed
 
 

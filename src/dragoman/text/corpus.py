@@ -1,7 +1,7 @@
 """Sentences as arrays of word ids, and their shards."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count, pairwise
 from typing import NamedTuple
 
@@ -146,12 +146,15 @@ class Text(NamedTuple):
         return places[: _find_firsts(self.sentences, is_word, places)]
 
     def rows(self) -> list[list[str]]:
-        words = list(map(self.types.__getitem__, self.sentences.words.tolist()))
-        return [words[start:end] for start, end in pairwise(self.sentences.offsets.tolist())]
+        return list(self._rows())
 
     def lines(self) -> list[str]:
         """With spaces between the words."""
-        return list(map(" ".join, self.rows()))
+        return list(map(" ".join, self._rows()))
+
+    def _rows(self) -> Iterator[list[str]]:
+        words = list(map(self.types.__getitem__, self.sentences.words.tolist()))
+        return (words[start:end] for start, end in pairwise(self.sentences.offsets.tolist()))
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:

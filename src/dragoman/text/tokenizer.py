@@ -61,7 +61,7 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
 
 def tokenize(text: str, *, joiners: bool = True) -> list[str]:
     """Split text into words, numbers and punctuation. Without `joiners` the result cannot be reversed."""
-    tokens = [token for chunk in mark_quotations(text).split() for token in split_chunk(chunk)]
+    tokens = [token for chunk in mark_quotations(text).split() for token in _split_again(chunk)]
     return tokens if joiners else [bare(token) for token in tokens]
 
 
@@ -121,6 +121,7 @@ def split_chunk(chunk: str) -> list[str]:
     return tokens
 
 
+_split_again = functools.lru_cache(1 << 15)(split_chunk)  # for callers that go line by line
 _WEIGHT = {None: 0, "word": 1, "number": 2, "fixed": 2}
 
 

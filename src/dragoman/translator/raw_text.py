@@ -128,8 +128,9 @@ class RawText(Frontend):
         """Give the output the capitals that the source's writer chose, as opposed to those of its spelling."""
         tokens, anchors, origins = output
         style = self.target_style
-        words = [token for token in source if token.lower() != token.upper() and slot_of(token) is None]
-        if all(map(str.isupper, words)) and any(_is_shouted(word) and self._is_raised(word) for word in words):
+        if all(map(str.isupper, filter(_has_case, source))) and any(
+            _is_shouted(word) and self._is_raised(word) for word in filter(_has_case, source)
+        ):
             for place, origin in enumerate(origins):
                 if origin not in AS_WRITTEN:
                     tokens[place] = style.upper(tokens[place])
@@ -158,7 +159,7 @@ class RawText(Frontend):
             elif raised > first and linked:  # part of a name or a title
                 longest = max(linked, key=lambda place: len(tokens[place]))
                 tokens[longest] = style.capitalize(tokens[longest])
-        if style.capitalizes and not (words and words[0] is source[first] and words[0][0].islower()):
+        if style.capitalizes and not (source and _has_case(source[first]) and source[first][0].islower()):
             self._capitalize_from(0, output)
 
     def _capitalize_from(self, start: int, output: Output) -> None:
@@ -182,6 +183,10 @@ def _as_copy(token: str) -> str:
     """Copied punctuation keeps its spacing. A copied word must not stick to a translated one."""
     word = token.strip(JOINER)
     return word if word[0].isalnum() or slot_of(word) else token
+
+
+def _has_case(token: str) -> bool:
+    return token.lower() != token.upper() and slot_of(token) is None
 
 
 def _is_shouted(token: str) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.decode.features.scoring import Joint, Sheet, Step, credit
+from dragoman.decode.features.scoring import Joint, Sheet, Step, credit, look_up
 from dragoman.grammar.rules import Rules, run_end
 from dragoman.grammar.structure import count_gaps, source_index
 from dragoman.jit import float64, helper, int64, kernel, stir
@@ -80,7 +80,7 @@ def extend(notes: Notes, rules: Rules, sheet: Sheet, feature: int, step: Step, s
     end = rules.offsets[step.rule + 1]
     total = 0.0
     for place in range(rules.offsets[step.rule], end):
-        logprob, state = advance(notes.automaton, state, notes.words[place])
+        logprob, state = look_up(sheet, feature, notes.automaton, state, int64(notes.words[place]))
         total += logprob
         if state == notes.states[place]:  # the context has stopped mattering
             total, state = total + notes.remainders[place], notes.states[end - 1]

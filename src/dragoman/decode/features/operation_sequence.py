@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.decode.features.language_model import LN_10
-from dragoman.decode.features.scoring import Sheet, Step, credit
+from dragoman.decode.features.scoring import Sheet, Step, credit, look_up, with_values
 from dragoman.grammar.rules import Origin, SourcedRules
 from dragoman.jit import bit_length, count_bits, helper, int64, kernel, trailing_zeros
-from dragoman.lm.automaton import NO_CONTEXT, NO_MODEL, Automaton, advance, expect, start_state
+from dragoman.lm.automaton import NO_CONTEXT, NO_MODEL, Automaton, expect, start_state
 from dragoman.osm.plan import (
     COPY,
     FARTHEST_JUMP,
@@ -102,15 +102,15 @@ def take_notes(model: OperationModel, sourced: SourcedRules) -> Notes:
     estimates[:, _DELETIONS] = -deletions
     automata = model.levels[0].automaton, model.levels[-1].automaton
     notes = Notes(*automata, offsets, units["position"].copy(), alone, estimates)
-    _score_alone(notes, np.zeros(len(WEIGHTS)), np.empty(CELLS, np.int64))
+    _score_alone(notes, Sheet.of(np.zeros(len(WEIGHTS))), np.empty(CELLS, np.int64))
     return notes
 
 
 @kernel
-def _score_alone(notes: Notes, weights: np.ndarray, state: np.ndarray) -> None:
+def _score_alone(notes: Notes, blank: Sheet, state: np.ndarray) -> None:
     for rule in range(len(notes.estimates)):
         state[0], state[1], state[_CURSOR] = NO_CONTEXT, NO_CONTEXT, 0
-        _walk(notes, Sheet(weights, notes.estimates[rule]), 0, Step(0, 0, 0, rule, 0, 0, False, 0, 0), state, True)
+        _walk(notes, with_values(blank, notes.estimates[rule]), 0, Step(0, 0, 0, rule, 0, 0, False, 0, 0), state, True)
 
 
 @helper
@@ -165,12 +165,12 @@ def _walk(notes: Notes, sheet: Sheet, first: int, step: Step, state: np.ndarray,
             automaton, note = notes.classes if level else notes.words, notes.alone[unit, level]
             now, total, left = state[level], 0.0, made
             while left:
-                logprob, now = advance(automaton, now, FIRST_WORD + (left & 255) - 1)
+                logprob, now = look_up(sheet, first + level, automaton, now, FIRST_WORD + (left & 255) - 1)
                 total, left = total + logprob, left >> 8
             if now == note["before"]:
                 logprob, after = note["logprob"], note["after"]
             else:
-                logprob, after = advance(automaton, now, int64(note["operation"]))
+                logprob, after = look_up(sheet, first + level, automaton, now, int64(note["operation"]))
                 if takes_notes:
                     note["before"], note["logprob"], note["after"] = now, logprob, after
             state[level] = after

@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.grammar.rules import DISCONTINUOUS, MONOTONE, SWAP
-from dragoman.jit import helper, trailing_zeros
+from dragoman.jit import float32, helper, int64, mix, trailing_zeros, uint64
+from dragoman.lm.automaton import Automaton, advance
 
 NO_RULE = -1
+_LOOKUP = np.dtype([("key", "i8"), ("logprob", "f4"), ("after", "i4")], align=True)
+_REMEMBERED = 1 << 9  # so few stay in the processor's cache
 
 
 class Step(NamedTuple):
@@ -41,6 +44,26 @@ class Sheet(NamedTuple):
 
     weights: np.ndarray  # float64
     values: np.ndarray  # float64
+    lookups: np.ndarray  # _LOOKUP (feature, slot): the latest in its n-gram model
+
+    @staticmethod
+    def of(weights: np.ndarray) -> "Sheet":
+        return Sheet(weights, weights[:0], np.zeros((len(weights), _REMEMBERED), _LOOKUP))
+
+
+@helper
+def with_values(sheet: Sheet, values: np.ndarray) -> Sheet:
+    return Sheet(sheet.weights, values, sheet.lookups)
+
+
+@helper
+def look_up(sheet: Sheet, feature: int, automaton: Automaton, state: int, word: int) -> tuple[float, int]:
+    """`advance`, in a feature's model. Hypotheses that differ only in coverage ask the same, so answers are kept."""
+    key = ~(state << 32 | word)
+    kept = sheet.lookups[uint64(feature), uint64(mix(key) & (_REMEMBERED - 1))]
+    if kept["key"] != key:
+        kept["key"], (kept["logprob"], kept["after"]) = key, advance(automaton, state, word)
+    return float32(kept["logprob"]), int64(kept["after"])
 
 
 @helper

@@ -1,13 +1,16 @@
 import random
 
 import pytest
-from sacrebleu.metrics import TER
+from hypothesis import given
+from hypothesis import strategies as st
+from sacrebleu.metrics import CHRF, TER
 
+from dragoman.evaluation.character_score import CharacterScore
 from dragoman.evaluation.edit_rate import EditRate
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_scores_are_sacrebleu_s(seed):
+def test_edit_rates_are_sacrebleu_s(seed):
     rng = random.Random(seed)
 
     def line(length, words):
@@ -28,3 +31,12 @@ def test_scores_are_sacrebleu_s(seed):
             references = [reference, *[line(5, words)] * (ours % 2)]
             found, expected = (metric.sentence_score(hypothesis, references) for metric in (EditRate(), TER()))
             assert (found.num_edits, found.score) == (expected.num_edits, expected.score)
+
+
+@given(st.lists(st.tuples(*[st.text("abA é中👍\0", max_size=30)] * 3), min_size=1), st.booleans())
+def test_character_scores_are_sacrebleu_s(rows, lowercase):
+    hypotheses, *references = zip(*rows, strict=True)
+    found, expected = (
+        kind(lowercase=lowercase).corpus_score(hypotheses, references) for kind in (CharacterScore, CHRF)
+    )
+    assert (found.name, found.score) == (expected.name, expected.score)
