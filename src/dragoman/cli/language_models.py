@@ -5,7 +5,7 @@ from argparse import Namespace
 import dragoman
 from dragoman.cli.arguments.common import resources
 from dragoman.cli.display import log, table
-from dragoman.formats.lines import read_blocks, split_block
+from dragoman.formats.lines import read_batches
 
 
 def build(options: Namespace) -> None:
@@ -28,9 +28,9 @@ def build(options: Namespace) -> None:
 def score(options: Namespace) -> None:
     model = dragoman.load_language_model(options.model, threads=options.threads)
     totals = dragoman.Perplexity()
-    for block in read_blocks(options.text, options.encoding):
+    for batch in read_batches(options.text, options.encoding):
         scores = model.score(
-            split_block(block),
+            batch,
             tokenized=options.tokenized,
             bos=not options.no_bos,
             eos=not options.no_eos,

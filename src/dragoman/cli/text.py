@@ -4,14 +4,14 @@ from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 
-from dragoman.formats.lines import read_blocks, split_block
+from dragoman.formats.lines import read_batches
 from dragoman.text.tokenizer import detokenize, tokenize_lines
 
 
 def tokenize(options: Namespace) -> None:
     convert = _converter(options)
-    for block in read_blocks(options.file, options.encoding):
-        print("\n".join(convert(split_block(block))), flush=True)
+    for batch in read_batches(options.file, options.encoding):
+        print("\n".join(convert(batch)), flush=True)
 
 
 def _converter(options: Namespace) -> Callable[[list[str]], list[str]]:

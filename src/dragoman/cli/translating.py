@@ -14,7 +14,7 @@ from dragoman.cli.display import table
 from dragoman.cli.summaries import describe_model
 from dragoman.errors import InputError
 from dragoman.formats.document_names import document_format
-from dragoman.formats.lines import plain_suffix, read_blocks, split_block, writing
+from dragoman.formats.lines import plain_suffix, read_batches, writing
 from dragoman.settings import DocumentFormat
 from dragoman.translator.model import Model, load
 from dragoman.translator.result import Translation
@@ -52,7 +52,7 @@ def _translate_document(model: Model, format: DocumentFormat, to_file: bool, opt
 
 
 def _translated(model: Model, options: Namespace) -> Iterator[bytes]:
-    blocks: Iterable[Iterable[str]] = map(split_block, read_blocks(options.file, options.encoding))
+    blocks: Iterable[Iterable[str]] = read_batches(options.file, options.encoding)
     number = 0
     # Block by block, a pipe's lines are answered as they come. A cluster is better joined only once.
     for block in [chain.from_iterable(blocks)] if options.scheduler else blocks:

@@ -6,7 +6,7 @@ import msgspec
 
 import dragoman
 from dragoman.cli.display import log, table
-from dragoman.formats.lines import read_blocks, split_block
+from dragoman.formats.lines import read_batches
 
 
 def dataset(options: Namespace) -> None:
@@ -47,8 +47,8 @@ def train(options: Namespace) -> None:
 
 def translate(options: Namespace) -> None:
     translator = dragoman.load_word_translator(options.model)
-    for block in read_blocks(options.file, options.encoding):
-        found = translator.translate(split_block(block), nbest=options.nbest, threads=options.threads)
+    for batch in read_batches(options.file, options.encoding):
+        found = translator.translate(batch, nbest=options.nbest, threads=options.threads)
         print("\n".join("\t".join(guess.text for guess in guesses) for guesses in found), flush=True)
 
 

@@ -19,7 +19,8 @@ FilePath = str | os.PathLike[str]
 # A path ("-" is standard input), or the lines themselves.
 Lines = FilePath | Iterable[str]
 
-_BLOCK_BYTES, _BLOCK_LINES = 1 << 21, 1 << 14
+_BLOCK_BYTES, _BLOCK_LINES = 1 << 18, 1 << 14  # a block and its copies stay in the processor's cache
+_BLOCKS_A_BATCH = 16
 LONGEST_LINE = 10_000_000  # characters; more than _BLOCK_BYTES, so only a line that spans blocks can pass it
 _COMPRESSIONS = ("gz", "xz", "bz2", "zst")
 
@@ -37,20 +38,20 @@ def read_blocks(source: Lines, encoding: str = "utf-8") -> Iterator[str]:
     """
     if not isinstance(source, str | os.PathLike):
         remaining = iter(source)
-        while block := "".join(line.replace("\n", " ") + "\n" for line in islice(remaining, _BLOCK_LINES)):
-            yield block
+        while lines := [line.replace("\n", " ") for line in islice(remaining, _BLOCK_LINES)]:
+            yield "\n".join([*lines, ""])
         return
     unfinished: list[str] = []
     length, line = 0, 1  # of the unfinished line
     for line, text in decode(read_bytes(source), encoding, name_of(source)):
-        lines, newline, rest = text.rpartition("\n")
+        ended, newline, rest = text.rpartition("\n")
         if length + (text.find("\n") if newline else len(text)) > LONGEST_LINE:
             raise InputError(
                 f"{name_of(source)}, line {line} has more than {LONGEST_LINE:,} characters. "
                 "Give one sentence or paragraph a line, and end lines with LF or CRLF."
             )
         if newline:
-            yield _without_marks("".join([*unfinished, lines, newline]))
+            yield _without_marks("".join([*unfinished, ended, newline]))
             unfinished, length = [], 0
         unfinished.append(rest)
         length += len(rest)
@@ -62,6 +63,13 @@ def read_blocks(source: Lines, encoding: str = "utf-8") -> Iterator[str]:
 
 def read_lines(source: Lines, encoding: str = "utf-8") -> list[str]:
     return [line for block in read_blocks(source, encoding) for line in split_block(block)]
+
+
+def read_batches(path: FilePath, encoding: str) -> Iterator[list[str]]:
+    """For commands that answer each line: many of a file's at a time, and a pipe's as soon as they arrive."""
+    blocks, most = read_blocks(path, encoding), _BLOCKS_A_BATCH if Path(path).is_file() else 1
+    while lines := [line for block in islice(blocks, most) for line in split_block(block)]:
+        yield lines
 
 
 def split_block(block: str) -> list[str]:

@@ -4,6 +4,7 @@ A candidate may be derived in several ways, and its probability is their sum. A 
 and some factors. Derivations share factors, so each feature is looked up once.
 """
 
+import functools
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -40,19 +41,23 @@ class Choices(NamedTuple):
         )
 
 
-def featurize(kind: str, columns: Mapping[str, np.ndarray], templates: Sequence[str]) -> Sentences:
+def featurize(kind: str, columns: Mapping[str, np.ndarray], templates: tuple[str, ...]) -> Sentences:
     """A factor for each row of some integer columns. A template names up to three columns, whose values it joins."""
-    names = ["", *columns]
-    values = np.zeros((len(names), len(next(iter(columns.values())))), np.int32)
+    values = np.zeros((1 + len(columns), len(next(iter(columns.values())))), np.int32)
     for row, column in enumerate(columns.values(), 1):
         values[row] = column
-    plan = [
-        [zlib.crc32(f"{kind} {template}".encode()), *[*map(names.index, template.split()), 0, 0, 0][:3]]
-        for template in templates
-    ]
     features = np.empty((values.shape[1], len(templates)), np.int32)
-    _hash(values, np.array(plan, np.int64), features)
+    _hash(values, _plan(kind, ("", *columns), templates), features)
     return Sentences(features.ravel(), np.arange(len(features) + 1) * len(templates))
+
+
+@functools.cache
+def _plan(kind: str, names: tuple[str, ...], templates: tuple[str, ...]) -> np.ndarray:
+    """For each template, a hash of its name and the rows of its three columns."""
+    return np.array(
+        [[zlib.crc32(f"{kind} {one}".encode()), *[*map(names.index, one.split()), 0, 0, 0][:3]] for one in templates],
+        np.int64,
+    )
 
 
 def magnitude(counts: np.ndarray, steps: float = 1.0) -> np.ndarray:

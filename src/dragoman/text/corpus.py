@@ -26,7 +26,7 @@ class Sentences(NamedTuple):
 
     @staticmethod
     def join(parts: Sequence["Sentences"]) -> "Sentences":
-        parts = [Sentences.of([]), *parts]
+        parts = [_NOTHING, *parts]
         starts = offsets_of([len(part.words) for part in parts])
         offsets = spill.zeros(1 + sum(part.size for part in parts), np.int64)
         spill.fill(offsets[1:], (part.offsets[1:] + start for part, start in zip(parts, starts, strict=False)))
@@ -44,7 +44,7 @@ class Sentences(NamedTuple):
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def cut(self, rows: slice) -> "Sentences":
         """Consecutive sentences, sharing memory with these."""
@@ -109,6 +109,9 @@ class Sentences(NamedTuple):
         return [spill.keep(self.cut(rows)) for rows in shard_rows(self.lengths, most)]
 
 
+_NOTHING = Sentences(np.empty(0, np.int32), np.zeros(1, np.int64))
+
+
 class Text(NamedTuple):
     """Sentences with the spelling of each id. Work on strings is done once a type, not once a token."""
 
@@ -159,7 +162,7 @@ class Text(NamedTuple):
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.formats.scanning import LINE_FEED, SPACE, blank, is_space, to_bytes
-from dragoman.jit import first_byte_below, helper, home_slot, int64, kernel, load_bytes, scramble, stir
+from dragoman.jit import EACH_BYTE, first_byte_below, helper, home_slot, int64, kernel, load_bytes, scramble, stir
 from dragoman.memory import spill
 from dragoman.text.corpus import Sentences, Text
 
@@ -15,6 +15,7 @@ _OTHER_SPACES = np.array([
     int.from_bytes(space.encode(), "little")
     for space in [*"\v\f\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000", *map(chr, range(0x2000, 0x200B))]
 ])  # fmt: skip
+_HIGH_BITS = ~(0x7F * EACH_BYTE)
 _NEW_TYPES = 1 << 13
 _MAY_START_SPACE = np.isin(np.arange(256), _OTHER_SPACES & 0xFF)
 
@@ -81,7 +82,15 @@ def _with_room(types: _Types, count: int, new_bytes: int) -> _Types:
 
 @kernel
 def _blank_other_spaces(data: np.ndarray) -> None:
-    for start in range(len(data)):
+    for first in range(0, len(data), 8):
+        eight = load_bytes(data, first) if first + 8 <= len(data) else -1
+        if eight & _HIGH_BITS or first_byte_below(eight, SPACE) < 8:  # or else they are all visible ASCII
+            _blank_among(data, first, min(first + 8, len(data)))
+
+
+@helper
+def _blank_among(data: np.ndarray, first: int, last: int) -> None:
+    for start in range(first, last):
         if _MAY_START_SPACE[data[start]]:
             end, code = start + 1 + (data[start] >= 0xC0) + (data[start] >= 0xE0), 0
             for position in range(end - 1, start - 1, -1):
