@@ -82,6 +82,11 @@ def test_deep_and_unclosed_tags_are_borne(model):
     )
 
 
+@pytest.mark.parametrize("rest", ["<a la hundo", '<a b="> la hundo', "<!-- la hundo", "<a " * 100_000], ids=len)
+def test_markup_that_never_ends_hides_the_rest(model, rest):
+    assert dragoman.translate_html(model, f"La kato {rest}") == f"The cat {rest}"
+
+
 MARKDOWN = """---
 title: la kato
 ---

@@ -5,6 +5,7 @@ from dragoman.formats import lines as lines_module
 from dragoman.formats.bitext import read_bitext
 from dragoman.formats.lexicons import read_lexicon
 from dragoman.formats.lines import read_lines, writing
+from dragoman.formats.word_lists import read_answers, read_word_table
 
 LINES = ["één", "", "a\rb\u2028c\x85d\fe", "last"]
 CLEAN = "\n".join([*LINES, ""]).encode()
@@ -71,3 +72,8 @@ def test_a_file_with_only_carriage_returns_is_refused(tmp_path):
     (tmp_path / "text").write_bytes(b"a\rb\r")
     with pytest.raises(InputError, match="carriage returns"):
         read_lines(tmp_path / "text")
+
+
+def test_a_word_list_goes_by_its_header():
+    assert read_answers(["Checked in May", "", "Translation\tWord", "house\tev"], "utf-8") == [("ev", "house", "")]
+    assert read_word_table(["source\ttarget\tcount", "ev\thouse\t2"], "utf-8") == [("ev", "house", 2)]

@@ -55,7 +55,7 @@ def html_pieces(text: str) -> list[Piece]:
     reader = _Reader(text)
     try:
         reader.feed(text)
-        reader.close()
+        reader.finish()
     except (AssertionError, ValueError):  # the parser's way to give up on `<![` or a character's number
         raise InputError(f"The HTML cannot be read from line {reader.getpos()[0]} on: its markup is broken.") from None
     starts = [start for start, _ in reader.found]
@@ -74,6 +74,13 @@ class _Reader(HTMLParser):
         self.found: list[tuple[int, Piece]] = []
         self._line_starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
         self._skipped, self._depth = "", 0  # the element that is being passed over, and how many of its kind are open
+
+    def finish(self) -> None:
+        """A tag or comment that never ends hides the rest, as in a browser. `close` would take quadratic time on it."""
+        if self.rawdata.startswith("<"):
+            self._add(Mark(Kind.BREAK, ""))
+        else:
+            self.close()
 
     def _add(self, piece: Piece) -> None:
         if not self._depth:

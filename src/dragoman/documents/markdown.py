@@ -16,7 +16,7 @@ from dragoman.documents.pieces import Kind, Mark, Piece, Text, render
 _Rule = Callable[[StateInline, bool], bool]
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\r?\n(?=\S).*?\n(?:\1|\.\.\.)[ \t]*\r?\n", re.DOTALL)
 _LABEL = re.compile(r"\[(?:[ xX]\](?= )|\^[^\]\s]+\]:|![A-Z]+\])\s*")  # of a task, a footnote or an alert
-_FOOTNOTE = re.compile(r"(\[\^[^\]\s]+\])")
+_FOOTNOTE = re.compile(r"(\[\^[^\[\]\s]+\])")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)")
 _ADDRESS = r"(?:https?://|www\.)\S+"
 _SPECIAL = re.compile(rf"({_ADDRESS})|[\\`*\[\]]|<(?=\S)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|~(?=~)")

@@ -13,6 +13,7 @@ from dragoman.text.spans import Span, locate
 from dragoman.translator.result import Translation
 
 _PLACEHOLDER = re.compile(r"(\[X\d+X\])")
+_FARTHEST_STRAY = 100  # tokens; past that, an empty pair is better
 _STRANGER = 0.6  # what a pair loses for each word of another that it takes in; it gains 1 for each of its own
 
 
@@ -126,7 +127,7 @@ class _Placer:
         own = {token for source in sources for token in self._targets[source] if low <= token < high} - used
         if not own:  # a link with no words in it could not be followed, so it takes the nearest that is free
             near = min(max(self._near(sources[0]), low), high - 1)
-            beside = (near + side * distance for distance in range(high - low) for side in (-1, 1))
+            beside = (near + side * distance for distance in range(_FARTHEST_STRAY) for side in (-1, 1))
             return next(
                 ((token, token + 1) for token in beside if low <= token < high and token not in used), (low, low)
             )

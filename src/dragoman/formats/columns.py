@@ -16,7 +16,7 @@ _ASIDE = re.compile(
 )
 _TAG = re.compile(r"pos|part[ _-]of[ _-]speech|tag|category")
 _NUMBER = re.compile(r"[-+]?[\d.,]*")
-_SAMPLE_ROWS, _TITLE_ROWS = 300, 5
+_SAMPLE_ROWS, TITLE_ROWS = 300, 5
 
 
 class Wanted(NamedTuple):
@@ -48,9 +48,12 @@ class Columns(NamedTuple):
             yield cells[self.source], cells[self.target]
 
 
+def names_source(cell: str) -> bool:
+    return bool(_SOURCE.fullmatch(cell.strip().lower()))
+
+
 def is_heading(cells: Sequence[str]) -> bool:
-    names = [cell.strip().lower() for cell in cells]
-    return any(map(_SOURCE.fullmatch, names)) and any(map(_TARGET.fullmatch, names))
+    return any(map(names_source, cells)) and any(_TARGET.fullmatch(cell.strip().lower()) for cell in cells)
 
 
 def find_columns(table: Table, wanted: Wanted, *, with_tag: bool = False) -> Columns:
@@ -62,7 +65,7 @@ def find_columns(table: Table, wanted: Wanted, *, with_tag: bool = False) -> Col
         where = table.at(sample[0][0]) if sample else f"{table.name} is empty"
         raise InputError(f"{where}: expected a source and a target, in columns or with tabs or ||| between them.")
     # Titles above a header may have several cells too.
-    headed = (place for place, (_, cells) in enumerate(sample[: first + _TITLE_ROWS]) if _names_roles(cells, wanted))
+    headed = (place for place, (_, cells) in enumerate(sample[: first + TITLE_ROWS]) if _names_roles(cells, wanted))
     header = first if table.has_names or _names_languages(sample[first][1], wanted) else next(headed, None)
     names = [] if header is None else [cell.strip() for cell in sample[header][1]]
     sample = sample[first if header is None else header + 1 :]

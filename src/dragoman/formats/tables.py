@@ -141,7 +141,8 @@ def _read_xlsx(path: str, encoding: str) -> Table:
                 sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
             for sheet in sheets:
                 sheet.reset_dimensions()  # some programs record them wrongly
-            sheets = [sheet for sheet in sheets if any(len(cells) > 1 for _, cells in _numbered(sheet.values))]
+            filled = [sheet for sheet in sheets if any(len(cells) > 1 for _, cells in _numbered(sheet.values))]
+            sheets = filled or sheets[:1]
             if len(sheets) > 1:
                 raise InputError(
                     f"{path} has tables in the sheets {', '.join(s.title for s in sheets)}. Keep just one."

@@ -1,7 +1,7 @@
 """Tables of single words, with tabs between their columns."""
 
 from dragoman.errors import InputError
-from dragoman.formats.columns import is_heading
+from dragoman.formats.columns import TITLE_ROWS, is_heading, names_source
 from dragoman.formats.lines import Lines, name_of, read_lines, tidy
 from dragoman.formats.tables import split_at_tabs
 
@@ -38,4 +38,9 @@ def _rows(file: Lines, encoding: str) -> list[tuple[int, list[str]]]:
     rows = [
         (number, list(map(tidy, row))) for number, row in enumerate(split_at_tabs(read_lines(file, encoding)), 1) if row
     ]
-    return rows[1:] if rows and is_heading(rows[0][1][:2]) else rows
+    # A header may stand below titles, and have its two columns in either order.
+    for place, (_, cells) in enumerate(rows[:TITLE_ROWS]):
+        if is_heading(cells[:2]):
+            step = 1 if names_source(cells[0]) else -1
+            return [(number, [*row[:2][::step], *row[2:]]) for number, row in rows[place + 1 :]]
+    return rows

@@ -33,7 +33,7 @@ def format_links(links: Sentences) -> list[str]:
 def read_links(file: Lines, source: Sentences, target: Sentences, encoding: str) -> Sentences:
     """Read a line of `i-j` for each of the given pairs."""
     text = split_at_spaces(read_blocks(file, encoding))
-    require_same_length(file, text.sentences.size, ["bitext"], source.size)
+    require_same_length(file, text.sentences.size, "the bitext", source.size)
     matches = map(_LINK.fullmatch, text.types)
     packed = [int(match[1]) << SOURCE_SHIFT | int(match[2]) if match else -1 for match in matches]
     links = text.sentences.renumber(np.array(packed, np.int32))

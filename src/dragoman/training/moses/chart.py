@@ -90,7 +90,9 @@ def _tagger(config: MosesConfig, labels: list[str], words: int, encoding: str) -
                 for label, share in filter(None, map(str.split, read_lines(path, encoding)))
             ]
         except ValueError:
-            raise InputError(f"{path} must have a label and its probability on each line.") from None
+            rows = []
+        if not rows or not all(math.isfinite(logprob) for _, logprob in rows):
+            raise InputError(f"{path} must have a label and its probability on each line.")
         logprobs = {labels.index(label): logprob for label, logprob in rows if label in labels} or logprobs
     tags = Sentences(np.array(list(logprobs), np.int32), offsets_of((np.arange(words) == UNKNOWN) * len(logprobs)))
     return Tagger(tags, np.array(list(logprobs.values()), np.float32), np.empty(0, np.int64), np.empty(0, np.int32))
