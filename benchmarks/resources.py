@@ -1,5 +1,6 @@
 """Two threads against one, start-up and compile times, and peak memory. No peer is needed."""
 
+import re
 import shutil
 from typing import get_args
 
@@ -14,7 +15,7 @@ SMALL, MEDIUM, LARGE = "mixed-hun-eng", "news-deu-eng", "europarl-fra-eng"
 
 
 def every_kernel(options):
-    """Commands on tiny inputs that between them run every kernel."""
+    """Commands on tiny inputs that between them run nearly every kernel."""
     folder = options.work / "tiny"
     shutil.rmtree(folder, ignore_errors=True)
     text = write_lines(folder / "text", ["a b", "b c"])
@@ -22,12 +23,22 @@ def every_kernel(options):
     features = ["PhraseDictionaryMemory name=T path=table", "KENLM name=L path=lm.arpa"]
     ini = write_lines(folder / "moses.ini", ["[feature]", *features, "[weight]", "T= 1", "L= 1"])
     pairs = [write_lines(folder / file.stem, read_lines(file)[:250]) for file in bitext(options.shared, SMALL, "dev")]
-    techniques = [word for name in get_args(Technique) for word in ("--with", name)]
+    brackets = (" ".join(f"(X {word})" for word in re.sub("[()]", "", line).split()) for line in read_lines(pairs[1]))
+    trees = write_lines(folder / "trees", (f"(S {words})" for words in brackets))
+
+    def train(grammar, *left_out):
+        techniques = [word for name in get_args(Technique) if name not in left_out for word in ("--with", name)]
+        return ["train", *pairs, "-o", folder / grammar, "--grammar", grammar, *techniques]
+
     return [
-        ["train", *pairs, "-o", folder / "trained", *techniques],
-        ["translate", folder / "trained", pairs[0]],
+        [*train("phrase", "agreement"), "--target-text", pairs[1]],
+        train("hierarchical", "agreement", "osm"),
+        [*train("syntax", "agreement", "osm", "leave-one-out"), "--target-trees", trees],
+        ["evaluate", folder / "phrase", *pairs],
         ["align", text, text, "--symmetrize", "grow-diag"],
-        ["lm", "build", text, "-o", folder / "lm.arpa"],
+        ["lm", "build", text, "-o", folder / "lm"],
+        ["lm", "score", folder / "lm", text],
+        ["lm", "convert", folder / "lm", folder / "lm.arpa"],
         ["import-moses", ini, "-o", folder / "model"],
     ]
 
@@ -60,11 +71,13 @@ def start(options):
 def compiling(options):
     cache = options.work / "kernels"
     shutil.rmtree(cache, ignore_errors=True)
-    cold, warm = (
-        sum(run([*DRAGOMAN, *command], DRAGOMAN_CACHE=cache).seconds for command in every_kernel(options))
-        for _ in range(2)
-    )
-    row("Compiling every kernel", f"{cold - warm:.0f} s")
+
+    def seconds_lost(commands):
+        cold, warm = (sum(run([*DRAGOMAN, *one], DRAGOMAN_CACHE=cache).seconds for one in commands()) for _ in range(2))
+        return cold - warm
+
+    row("Compiling all that `default` needs", f"{seconds_lost(lambda: [['demo']]):.0f} s")
+    row("Compiling the other grammars, techniques and tools", f"{seconds_lost(lambda: every_kernel(options)):.0f} s")
 
 
 def memory(options):
