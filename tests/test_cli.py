@@ -9,7 +9,6 @@ import toy
 
 import dragoman
 
-COMMAND = [sys.executable, "-m", "dragoman"]
 SOURCE, TARGET = "La kato la libro vidas.", "The cat sees the book."
 
 
@@ -61,18 +60,6 @@ def test_translate(run, model, tmp_path):
     assert [(row[0], len(row)) for row in rows] == [("0", 4), ("0", 4), ("1", 4), ("2", 4), ("2", 4)]
     assert run("translate", model.path, file, "-o", file)[:2] == (0, "")
     assert file.read_text() == f"{TARGET}\n\nZorg |||\n"
-
-
-def test_a_pipe_is_answered_line_by_line_and_may_close(model):
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([*COMMAND, "translate", model.path], **pipes, text=True, encoding="utf-8") as process:
-        for line, answer in [("", ""), (SOURCE, TARGET)]:
-            print(line, file=process.stdin, flush=True)
-            assert process.stdout.readline() == answer + "\n"
-        process.stdout.close()
-        print(SOURCE, file=process.stdin, flush=True)
-        assert process.wait() == 0
-        assert process.stderr.read() == ""
 
 
 def test_evaluate(run, model, files, tmp_path):

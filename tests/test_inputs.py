@@ -1,6 +1,7 @@
 """Every command that reads text, with its files as people save and type them."""
 
 import itertools
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,9 @@ from functools import cache
 
 import pytest
 import toy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_text import LINES
 
 import dragoman
 from dragoman.formats import lines as lines_module
@@ -287,3 +291,77 @@ def test_the_form_of_a_moses_system_changes_nothing(tmp_path, form):
         with writing(path) as file:
             file.write(data)
     assert stored(dragoman.import_moses(ini, output=tmp_path / "saved").path) == expected
+
+
+@pytest.mark.parametrize("command", [["align"], ["oov", "dataset", "-o"], ["train", "--preset", "plain", "-o"]])
+@pytest.mark.parametrize("choice", [["--languages", "eo", "en"], ["--columns", "3", "English"]])
+def test_two_of_a_table_s_languages_can_be_chosen(tmp_path, run, command, choice):
+    def result(name, *arguments):
+        return toy.printed(*command, *[tmp_path / name] * (len(command) > 1), *arguments), {
+            file: data for file, data in stored(tmp_path / name).items() if file != "manifest.json"
+        }
+
+    table = toy.write(
+        tmp_path / "three.csv", ["English;German;Esperanto", *map("{};Ja;{}".format, TARGET[:3] * 4, SOURCE[:3] * 4)]
+    )
+    table.write_text(table.read_text("utf-8") + "A river;Ja;Rivero\nA hill;Ja;Monto\n", "utf-8")
+    source = toy.write(tmp_path / "source", [*SOURCE[:3] * 4, "Rivero", "Monto"])
+    target = toy.write(tmp_path / "target", [*TARGET[:3] * 4, "A river", "A hill"])
+    assert "--columns" in run(*command, *[tmp_path / "refused"] * (len(command) > 1), table)[2]
+    assert result("chosen", table, *choice) == result("apart", source, target)
+
+
+def test_a_word_task_leaves_out_and_reports_what_training_would(tmp_path, run):
+    source, target = toy.bitext(1800)
+    source[:3], target[:3], target[500:560] = SOURCE[:3], TARGET[:3], target[501:561]
+    source[3], target[100:120] = "", source[100:120]
+    status, _, summary = run(
+        "oov",
+        "dataset",
+        toy.write(tmp_path / "source", source),
+        toy.write(tmp_path / "target", target),
+        "-o",
+        tmp_path / "task",
+    )
+    assert status == 0
+    assert re.search(r"1 with an empty side, 20 untranslated, [45]\d not translations.*\n.*101-120, 50\d-", summary)
+    assert len(read_lines(tmp_path / "task" / "source.txt.xz")) < 1800 - 60
+
+
+@pytest.mark.parametrize("command", ["translate", "tokenize", "lm score", "oov translate"])
+def test_a_pipe_is_answered_line_by_line_and_may_close(arguments, command):
+    words, _ = arguments(command)
+    place = next(place for place, word in enumerate(COMMANDS[command].split()) if word.startswith("<"))
+    line, answer, words[place] = read_lines(words[place])[0], toy.printed(*words).split("\n")[0], "-"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-m", "dragoman", *words], **pipes, encoding="utf-8") as process:
+        for _ in range(2):
+            print(line, file=process.stdin, flush=True)
+            assert process.stdout.readline() == answer + "\n"
+        process.stdout.close()
+        print(line, file=process.stdin, flush=True)
+        assert (process.wait(), process.stderr.read()) == (0, "")
+
+
+@settings(max_examples=40)
+@given(lines=st.lists(LINES.map(lambda line: re.sub("[\n\0]", "", line))))
+@pytest.mark.parametrize("command", ["translate", "tokenize", "lm score", "oov translate", "align"])
+def test_lines_out_equal_lines_in(arguments, command, lines):
+    words, _ = arguments(command, source=lines, target=lines[::-1], words=lines)
+    assert len(toy.printed(*words).splitlines()) == len(lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("deep.tmx", "<a>" * 100_000, "depth"),
+        ("deep.jsonl", '{"a": ' + "[" * 100_000, "line 1"),
+        ("endless.txt.gz", "a" * (lines_module.LONGEST_LINE + 1), "line 1 has more than 10,000,000"),
+    ],
+    ids=["XML", "JSON", "line"],
+)
+def test_files_past_a_limit_are_refused(tmp_path, name, text, message):
+    with writing(tmp_path / name) as file:
+        file.write(text.encode())
+    with pytest.raises(dragoman.InputError, match=message):
+        dragoman.align_words(tmp_path / name)

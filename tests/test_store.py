@@ -1,5 +1,6 @@
 import json
 import shutil
+import zlib
 
 import numpy as np
 import pytest
@@ -129,3 +130,19 @@ def test_no_forged_number_in_a_technique_leads_outside_its_arrays(tmp_path):
 def test_two_runs_cannot_write_one_folder(folder):
     with drafting(folder, TRANSLATOR), pytest.raises(InputError, match="Another run"), drafting(folder, TRANSLATOR):
         pass
+
+
+def test_a_bundle_cannot_hold_objects(tmp_path):
+    """NumPy's own files would unpickle them."""
+    write_bundle(path := tmp_path / "file", "test", {"array": np.zeros(1, np.int64)})
+    data = path.read_bytes().replace(b'"<i8"', b'"|O8"')
+    path.write_bytes(data[:-12] + zlib.crc32(data[:-20]).to_bytes(4, "little") + data[-8:])
+    with pytest.raises(ModelError, match="index is unreadable"):
+        Bundle(path, "test")
+
+
+@pytest.mark.parametrize("grammar", ["phrase", "hierarchical", "syntax"])
+def test_saving_and_loading_change_no_translation(tmp_path, grammar):
+    trained, lines = toy.train_everything(tmp_path / "model", grammar), [*toy.bitext(30, seed=9)[0], "La katom Zorg."]
+    moved = dragoman.load(shutil.copytree(trained.path, tmp_path / "elsewhere"))
+    assert moved.translate_batch(lines, nbest=3) == trained.translate_batch(lines, nbest=3)

@@ -1,6 +1,6 @@
 """Word alignment as users meet it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -17,6 +17,7 @@ from dragoman.align.spelling import LIKENESSES
 from dragoman.align.symmetrize import symmetrize as symmetrize_shard
 from dragoman.errors import InputError, ModelError
 from dragoman.formats.bitext import read_bitext
+from dragoman.formats.columns import Wanted
 from dragoman.formats.lines import FilePath, Lines, name_of
 from dragoman.parallel import Resources, Workers
 from dragoman.settings import LONGEST_ALIGNED, Symmetrization
@@ -54,6 +55,8 @@ def align_words(
     source: Lines,
     target: Lines | None = None,
     *,
+    languages: tuple[str, str] | None = None,
+    columns: Sequence[str] | None = None,
     tokenized: bool = False,
     symmetrize: Symmetrization = "posterior",
     save: FilePath | None = None,
@@ -77,9 +80,9 @@ def align_words(
     parameters = None if model is None else _load(Path(model))
     with Workers(threads, Resources(memory, temporary, scheduler).beside(save)) as workers:
         with progress.step("Reading the text"):
-            texts = workers.map(
-                partial(to_text, tokenized=tokenized), read_bitext(source, target, encoding, line_for_line=True)[:2]
-            )
+            sides = read_bitext(source, target, encoding, Wanted(languages, columns), line_for_line=not columns)[:2]
+            texts = workers.map(partial(to_text, tokenized=tokenized), sides)
+            del sides
         for text, file in zip(texts, [source, source if target is None else target], strict=True):
             for line in np.flatnonzero(text.sentences.lengths > LONGEST_ALIGNED)[:1]:
                 raise InputError(

@@ -11,6 +11,8 @@ def align(options: Namespace) -> None:
     alignment = align_words(
         options.source,
         options.target,
+        languages=options.languages,
+        columns=options.columns,
         tokenized=options.tokenized,
         symmetrize=options.symmetrize,
         save=options.save,

@@ -17,8 +17,8 @@ _FAILED, _INTERRUPTED = 1, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(arguments)
     try:
+        options = build_parser().parse_args(arguments)
         # Imported here, so that `--help` and mistakes in the arguments are answered at once.
         from dragoman.cli.display import reporting
 

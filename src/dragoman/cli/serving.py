@@ -15,7 +15,7 @@ def serve(options: Namespace) -> None:
         port=options.port,
         api_key=options.api_key or os.environ.get("DRAGOMAN_API_KEY"),
         allowed_origins=options.allow_origin,
-        languages=options.languages and tuple(options.languages),
+        languages=options.languages,
         beam=options.beam,
         threads=options.threads,
     )

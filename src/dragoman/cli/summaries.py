@@ -19,7 +19,7 @@ def describe_model(model: "Model") -> str:
     if manifest.languages:
         rows.append(("Languages", " to ".join(manifest.languages)))
     if manifest.training:
-        rows += _describe_training(manifest.training)
+        rows += describe_training(manifest.training)
     rows += [
         ("Words", f"{info['source_words']:,} source, {info['target_words']:,} target"),
         ("Rules", f"{info['rules']:,}" + ("" if grammar == "phrase" else f", {grammar}")),
@@ -66,7 +66,7 @@ def describe_evaluation(evaluation: "Evaluation") -> str:
     return table(rows)
 
 
-def _describe_training(report: "TrainingReport") -> list[tuple[str, object]]:
+def describe_training(report: "TrainingReport") -> list[tuple[str, object]]:
     left_out = {
         "with an empty side": report.empty,
         "too long": report.too_long,

@@ -20,7 +20,7 @@ def train(options: Namespace) -> None:
         options.target,
         output=options.output,
         dev=options.dev,
-        languages=options.languages and tuple(options.languages),
+        languages=options.languages,
         columns=options.columns,
         more_bitexts=options.add_bitext,
         lexicon=options.lexicon,

@@ -6,6 +6,7 @@ import msgspec
 
 import dragoman
 from dragoman.cli.display import log, table
+from dragoman.cli.summaries import describe_training
 from dragoman.formats.lines import read_batches
 
 
@@ -14,12 +15,15 @@ def dataset(options: Namespace) -> None:
         options.source,
         options.target,
         output=options.output,
+        languages=options.languages,
+        columns=options.columns,
         lexicon=options.lexicon,
         tokenized=options.tokenized,
         seed=options.seed,
         threads=options.threads,
         encoding=options.encoding,
     )
+    log.info("%s", table(describe_training(sizes.bitext)))
     log.info(
         "Wrote %d dev words, %d test words and %d pairs to %s.", sizes.dev, sizes.test, sizes.table, options.output
     )
@@ -31,6 +35,7 @@ def train(options: Namespace) -> None:
         output=options.output,
         method=options.method,
         dev=options.dev,
+        languages=options.languages,
         lexicon=options.lexicon,
         source_text=options.source_text,
         target_text=options.target_text,

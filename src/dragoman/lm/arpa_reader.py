@@ -77,6 +77,8 @@ def _entries(path: FilePath, encoding: str, values: list[np.ndarray]) -> Iterato
     found: dict[int, int] = {}
     heading = ""
     for heading, lines, line in _sections(path, encoding):
+        if not heading and lines.lstrip().startswith(("iARPA", "qARPA")):  # laid out as ARPA, with other numbers
+            raise InputError(f"{name} is in a format of IRSTLM's own. Make it ARPA with `compile-lm --text=yes`.")
         if heading == "data\\":
             declared |= {int(order): int(count) for order, count in _COUNT.findall(lines)}
         elif heading.endswith("-grams:"):

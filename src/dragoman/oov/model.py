@@ -88,6 +88,7 @@ def train_word_translator(
     output: FilePath,
     method: WordMethod = "combined",
     dev: Lines | None = None,
+    languages: tuple[str, str] | None = None,
     lexicon: Lines | None = None,
     source_text: Lines | None = None,
     target_text: Lines | None = None,
@@ -106,7 +107,10 @@ def train_word_translator(
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     rows = read_word_table(table, encoding)
-    entries = [list(map(tidy, side)) for side in (([], []) if lexicon is None else read_lexicon(lexicon, encoding)[:2])]
+    entries = [
+        list(map(tidy, side))
+        for side in (([], []) if lexicon is None else read_lexicon(lexicon, encoding, languages)[:2])
+    ]
     if not rows and not entries[0]:
         raise InputError(f"{name_of(table)} has no word pairs.")
     text = split_at_spaces(read_blocks([] if target_text is None else target_text, encoding)).replace(tidy)

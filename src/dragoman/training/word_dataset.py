@@ -1,7 +1,7 @@
 """Builds the paper's unknown-word task from a bitext."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from dragoman.align.estimation import train
 from dragoman.align.symmetrize import symmetrize
 from dragoman.errors import InputError
 from dragoman.formats.bitext import read_bitext
+from dragoman.formats.columns import Wanted
 from dragoman.formats.lexicons import read_entries
 from dragoman.formats.lines import FilePath, Lines, tidy, writing
 from dragoman.oov.review import SENTENCES
@@ -20,8 +21,9 @@ from dragoman.store.folder import require_free
 from dragoman.text.corpus import Sentences, Text
 from dragoman.text.links import linked_tokens
 from dragoman.text.tokenizer import bare
-from dragoman.training.corpus import Side, read_corpus
+from dragoman.training.corpus import Side, TrainingCorpus, read_corpus
 from dragoman.training.selection import Selection
+from dragoman.translator.manifest import TrainingReport
 
 _FILES = "dev.tsv.xz", "test.tsv.xz", "table.tsv.xz", "lexicon.tsv.xz", "source.txt.xz", "english.txt.xz", SENTENCES
 _WORDS = 500  # in dev, and in test
@@ -30,11 +32,12 @@ _SHORTEST = 3
 
 @dataclass(frozen=True)
 class WordDataset:
-    """How many lines each table of a new data set has."""
+    """How many lines each table of a new data set has, and what became of its bitext."""
 
     dev: int
     test: int
     table: int
+    bitext: TrainingReport
 
 
 def build_word_dataset(
@@ -42,6 +45,8 @@ def build_word_dataset(
     target: Lines | None = None,
     *,
     output: FilePath,
+    languages: tuple[str, str] | None = None,
+    columns: Sequence[str] | None = None,
     lexicon: Lines | None = None,
     tokenized: bool = False,
     seed: int = 0,
@@ -54,13 +59,13 @@ def build_word_dataset(
     """
     folder, settings = Path(output), Settings().changed(seed=seed)
     require_free(folder)  # its answers may have been corrected
-    entries = [] if lexicon is None else read_entries(lexicon, encoding)
+    bitext = read_bitext(source, target, encoding, Wanted(languages, columns))
+    entries = [] if lexicon is None else read_entries(lexicon, encoding, languages or bitext.languages)
     with Workers(threads) as workers:
-        corpus = read_corpus(read_bitext(source, target, encoding), None, (None, None), tokenized, encoding, workers)
-        rows = Selection(corpus, settings, None).table_rows()
-        sides = [_lowered(side, rows) for side in (corpus.source, corpus.target)]
-        aligned = train(sides[0], sides[1], workers)[1]
-    links = Sentences.join([symmetrize("intersection", shard) for shard in aligned.links])
+        corpus = read_corpus(bitext, None, (None, None), tokenized, encoding, workers)
+        selection = Selection(corpus, settings, None)
+        rows, links = _linked_rows(corpus, selection, workers)
+    sides = [_lowered(side, rows) for side in (corpus.source, corpus.target)]
     if corpus.source.conventions and corpus.target.conventions:
         styles = corpus.source.conventions, corpus.target.conventions
         entries = [
@@ -110,7 +115,17 @@ def build_word_dataset(
     for name, lines in zip(_FILES, contents, strict=True):
         with writing(folder / name) as file:
             file.write("".join(line + "\n" for line in lines).encode())
-    return WordDataset(len(chosen[0::2]), len(chosen[1::2]), len(table))
+    return WordDataset(len(chosen[0::2]), len(chosen[1::2]), len(table), selection.report(0))
+
+
+def _linked_rows(corpus: TrainingCorpus, selection: Selection, workers: Workers) -> tuple[np.ndarray, Sentences]:
+    """The pairs that translate each other, and the links that both directions agree on."""
+    rows, scores = selection.table_rows(), np.zeros(corpus.pairs, np.float32)
+    _, aligned = train(_lowered(corpus.source, rows), _lowered(corpus.target, rows), workers)
+    scores[rows] = aligned.scores
+    selection.drop_misaligned(scores)
+    links = Sentences.join([symmetrize("intersection", shard) for shard in aligned.links])
+    return selection.table_rows(), links.select(np.searchsorted(rows, selection.table_rows()))
 
 
 def _lowered(side: Side, rows: np.ndarray) -> Text:

@@ -10,6 +10,11 @@ ALL = "tokenized", "threads", "encoding"
 LARGE = "memory", "scheduler"
 
 
+class _Pair(argparse.Action):
+    def __call__(self, parser: Parser, namespace: argparse.Namespace, values: Any, option: str | None = None) -> None:
+        setattr(namespace, self.dest, tuple(values))
+
+
 def command(add: AddParser, name: str, handler: str, summary: str, *shared: str, usage: str | None = None) -> Parser:
     parser = add(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", usage=usage)
     parser.set_defaults(handler=handler)
@@ -34,6 +39,12 @@ def add_bitext(parser: Parser) -> None:
         "source", metavar="SOURCE", help="one sentence a line, or both sides: TMX, XLIFF, PO or a table"
     )
     parser.add_argument("target", metavar="TARGET", nargs="?", help="the translation of each line")
+    parser.add_argument("--columns", nargs=2, metavar=("SRC", "TGT"), help="of a table: headings, or numbers from 1")
+    add_languages(parser, "language codes; they choose among a file's")
+
+
+def add_languages(parser: Parser, summary: str) -> None:
+    parser.add_argument("--languages", nargs=2, action=_Pair, metavar=("SRC", "TGT"), help=summary)
 
 
 def add_decoding(parser: Parser) -> None:

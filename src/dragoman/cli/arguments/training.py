@@ -23,10 +23,6 @@ def _train(add: AddParser) -> None:
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the model's folder")
     parser.add_argument("--dev", nargs=2, metavar=("SOURCE", "TARGET"), help="tuning text (default: held out)")
     parser.add_argument(
-        "--languages", nargs=2, metavar=("SRC", "TGT"), help="language codes; they choose among a file's"
-    )
-    parser.add_argument("--columns", nargs=2, metavar=("SRC", "TGT"), help="of a table: headings, or numbers from 1")
-    parser.add_argument(
         "--add-bitext", action="append", default=[], metavar="F", help="more pairs, such as corrections"
     )
     parser.add_argument("--lexicon", metavar="F", help="a dictionary: a table, or a LIFT or Toolbox file")

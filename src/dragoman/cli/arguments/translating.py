@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from dragoman.cli.arguments.common import ALL, AddParser, add_decoding, add_glossary, add_port, command
+from dragoman.cli.arguments.common import ALL, AddParser, add_decoding, add_glossary, add_languages, add_port, command
 from dragoman.settings import DocumentFormat
 
 
@@ -38,7 +38,7 @@ def _serve(add: AddParser) -> None:
     parser.add_argument(
         "--allow-origin", action="append", default=[], metavar="URL", help="a site whose pages may call"
     )
-    parser.add_argument("--languages", nargs=2, metavar=("SRC", "TGT"), help="codes for a model that has none")
+    add_languages(parser, "codes for a model that has none")
     add_glossary(parser)
     add_decoding(parser)
 

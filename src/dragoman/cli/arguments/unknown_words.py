@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from dragoman.cli.arguments.common import ALL, AddParser, add_bitext, add_port, command
+from dragoman.cli.arguments.common import ALL, AddParser, add_bitext, add_languages, add_port, command
 from dragoman.settings import NetworkSize, WordMethod
 
 
@@ -19,6 +19,7 @@ def define(add: AddParser) -> None:
     train.add_argument("--source-text", metavar="F", help="running text, which the vector method needs")
     train.add_argument("--target-text", metavar="F", help="running text, for the target's words and their counts")
     train.add_argument("--size", choices=get_args(NetworkSize), default="small", help="of the seq2seq network")
+    add_languages(train, "language codes; they choose among a lexicon's")
     for parser in (dataset, train):
         parser.add_argument("-o", "--output", metavar="DIR", required=True)
         parser.add_argument("--lexicon", metavar="F", help="source, (part of speech,) target, with tabs")
