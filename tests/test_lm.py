@@ -112,6 +112,7 @@ def test_foreign_arpa(tmp_path, newline):
         ("-0.7\tb\t-0.1", "-0.7\tb\tnan", "line 12"),
         ("-0.3\ta b", "-0.3\ta q", "no 1-gram for 'q'"),
         ("\t</s>", "\tend", "no 1-gram for '</s>'"),
+        (FOREIGN, f"iARPA\n{FOREIGN}", "IRSTLM.*compile-lm"),
         (FOREIGN, "just text\n", "nor an ARPA file"),
         (FOREIGN, "mmap lm format version 5\n\0", "KenLM binary.*ARPA"),
     ],
