@@ -13,7 +13,9 @@ from typing import IO
 import numpy as np
 
 _POLL_SECONDS = 0.004
-_CROWDED, _LEAST_GROWTH = 0.62, 0.12  # shares of the limit; look-ups can map the rest in hundredths of a second
+# Shares of the limit's first GiB and of the rest. The more pages there are to release, the more return meanwhile.
+_CROWDED, _CROWDED_LATER = 0.75, 0.57
+_LEAST_GROWTH = 0.12
 
 
 class Mapping(mmap.mmap):
@@ -64,6 +66,7 @@ def watching(limit: int) -> Iterator[None]:
     import psutil
 
     process, finished = psutil.Process(), threading.Event()
+    crowded = _CROWDED * min(limit, 1 << 30) + _CROWDED_LATER * max(limit - (1 << 30), 0)
 
     def unmapped() -> int:
         """Other threads map pages again even while they are released. Only Linux says how many."""
@@ -75,12 +78,12 @@ def watching(limit: int) -> Iterator[None]:
         while True:
             resident = process.memory_info().rss
             floor = min(floor, resident)
-            if resident > max(_CROWDED * limit, floor + _LEAST_GROWTH * limit):
+            if resident > max(crowded, floor + _LEAST_GROWTH * limit):
                 release_pages()
-                if unmapped() > _CROWDED * limit:
+                if unmapped() > crowded:
                     release_freed_memory()
                 floor = unmapped()
-            if finished.wait(_POLL_SECONDS * max(1, (_CROWDED * limit - resident) / (1 << 28))):
+            if finished.wait(_POLL_SECONDS * max(1, (crowded - resident) / (1 << 28))):
                 return
 
     threading.Thread(target=watch, name="dragoman-memory", daemon=True).start()
