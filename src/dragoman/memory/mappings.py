@@ -80,7 +80,7 @@ def watching(limit: int) -> Iterator[None]:
             floor = min(floor, resident)
             if resident > max(crowded, floor + _LEAST_GROWTH * limit):
                 release_pages()
-                if unmapped() > crowded:
+                if unmapped() + _LEAST_GROWTH * limit > crowded:  # mapped pages would have too little room
                     release_freed_memory()
                 floor = unmapped()
             if finished.wait(_POLL_SECONDS * max(1, (crowded - resident) / (1 << 28))):
