@@ -14,7 +14,7 @@ import pytest
 import test_chart_search
 import test_search
 import toy
-from test_store import arrays_of, edit_manifest, part_path
+from test_store import arrays_of, rewrite_part
 
 import dragoman
 from dragoman import DragomanError, Settings, TuningSettings
@@ -165,20 +165,16 @@ def test_arrays_whose_checksums_are_right(whole, tmp_path):
     folder = shutil.copytree(whole, tmp_path / "model")
     parts = {name: arrays_of(folder, name) for name in dragoman.load(folder).parts}
 
-    def write(name, arrays):
-        write_bundle(path := part_path(folder, name), name, arrays, durable=False)
-        edit_manifest(folder, lambda manifest: manifest["parts"][name].update(checksum=Bundle(path, name).checksum))
-
     def attempt(rng):
         name, key = rng.choice([(name, key) for name, arrays in parts.items() for key in arrays])
-        write(name, parts[name] | {key: forged(parts[name][key], rng)})
+        rewrite_part(folder, name, parts[name] | {key: forged(parts[name][key], rng)})
         try:
             use(folder)
         except Exception as error:
             error.add_note(f"In {name}, {key}.")
             raise
         finally:
-            write(name, parts[name])
+            rewrite_part(folder, name, parts[name])
 
     survives(attempt, 2 * RUNS)
 

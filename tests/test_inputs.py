@@ -1,6 +1,7 @@
 """Every command that reads text, with its files as people save and type them."""
 
 import itertools
+import json
 import re
 import shutil
 import subprocess
@@ -58,6 +59,10 @@ COMMANDS = {
     "oov translate": "oov translate $model <words>",
     "oov evaluate": "oov evaluate $model <lexicon> --json",
 }
+
+
+def file_places(command):
+    return [place for place, word in enumerate(COMMANDS[command].split()) if word.startswith("<")]
 
 
 def joined(lines, end="\n"):
@@ -150,7 +155,7 @@ def test_the_form_of_a_file_changes_nothing(arguments, command, form):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_standard_input_is_read_as_a_file_is(arguments, command):
     words, output = arguments(command)
-    place = next(place for place, word in enumerate(COMMANDS[command].split()) if word.startswith("<"))
+    place = file_places(command)[0]
     data, words[place] = words[place].read_bytes(), "-"
     done = subprocess.run([sys.executable, "-m", "dragoman", *words], input=data, capture_output=True, check=True)
     assert (done.stdout.decode(), stored(output)) == clean_result(arguments, command)
@@ -158,7 +163,7 @@ def test_standard_input_is_read_as_a_file_is(arguments, command):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_bytes_that_are_not_utf_8_are_located_in_any_file(arguments, run, command):
-    for place in (place for place, word in enumerate(COMMANDS[command].split()) if word.startswith("<")):
+    for place in file_places(command):
         words, _ = arguments(command)
         first, second, rest = words[place].read_bytes().split(b"\n", 2)
         words[place].write_bytes(b"\n".join([first, second, b"\xe9" + rest]))
@@ -199,7 +204,7 @@ def test_empty_and_long_lines_keep_their_places(arguments, command):
     lines = toy.printed(*arguments(command, source=source, target=target)[0]).split("\n")[:-1]
     assert len(lines) == len(source)
     assert lines[4] == lines[6] != lines[8]
-    assert "nan" not in "".join(lines).lower().replace("infano", "").replace("granda", "")
+    assert "nan" not in "".join(lines).lower().replace("infano", "")
 
 
 RESERVED = ["<s>", "</s>", "<unk>", "NULL", "|", "|||", "[X]", "&amp;"]
@@ -331,13 +336,16 @@ def test_a_word_task_leaves_out_and_reports_what_training_would(tmp_path, run):
 @pytest.mark.parametrize("command", ["translate", "tokenize", "lm score", "oov translate"])
 def test_a_pipe_is_answered_line_by_line_and_may_close(arguments, command):
     words, _ = arguments(command)
-    place = next(place for place, word in enumerate(COMMANDS[command].split()) if word.startswith("<"))
+    place = file_places(command)[0]
     line, answer, words[place] = read_lines(words[place])[0], toy.printed(*words).split("\n")[0], "-"
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-m", "dragoman", *words], **pipes, encoding="utf-8") as process:
         for _ in range(2):
             print(line, file=process.stdin, flush=True)
             assert process.stdout.readline() == answer + "\n"
+            if command == "translate":
+                print(file=process.stdin, flush=True)
+                assert json.loads(process.stdout.readline())["text"] == ""
         process.stdout.close()
         print(line, file=process.stdin, flush=True)
         assert (process.wait(), process.stderr.read()) == (0, "")

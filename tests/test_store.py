@@ -85,12 +85,16 @@ def arrays_of(folder, name):
     return toy.arrays_in(Bundle(part_path(folder, name), name))
 
 
-def forge(folder, name, arrays, array, places, value):
+def rewrite_part(folder, name, arrays):
     """Change a part, and its checksum with it."""
-    path, forged = part_path(folder, name), arrays[array].copy()
-    forged.reshape(-1)[places] = np.array(value).astype(forged.dtype)
-    write_bundle(path, name, arrays | {array: forged}, durable=False)
+    write_bundle(path := part_path(folder, name), name, arrays, durable=False)
     edit_manifest(folder, lambda manifest: manifest["parts"][name].update(checksum=Bundle(path, name).checksum))
+
+
+def forge(folder, name, arrays, array, places, value):
+    forged = arrays[array].copy()
+    forged.reshape(-1)[places] = np.array(value).astype(forged.dtype)
+    rewrite_part(folder, name, arrays | {array: forged})
 
 
 @pytest.mark.parametrize(
